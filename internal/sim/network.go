@@ -18,6 +18,7 @@ import (
 type Network struct {
 	activity atomic.Uint64 // grows with every dial and write
 	window   atomic.Int64
+	wire     tripwire
 
 	mu        sync.Mutex
 	listeners map[string]*Listener

@@ -1,0 +1,63 @@
+// Package cost counts what this process spends: processor time, allocations and heap.
+package cost
+
+import (
+	"runtime"
+	"time"
+)
+
+// Method is the version of the way in which costs are measured. Raise it with
+// any change to the reference run, or to what the mock and the driver spend in
+// a round: baselines of another version are then judged with wider tolerances.
+const Method = 1
+
+// Spent is an amount of resources.
+type Spent struct {
+	CPU           time.Duration
+	Allocs, Bytes uint64
+}
+
+// A Meter counts from the moment of [Start].
+type Meter struct {
+	start Spent
+	heap  uint64
+}
+
+// Start collects garbage, so that every round begins alike, and starts counting.
+func Start() *Meter {
+	m := &Meter{heap: liveHeap()}
+	m.start = total()
+	return m
+}
+
+// Spent returns what was used since the start.
+func (m *Meter) Spent() Spent {
+	now := total()
+	return Spent{now.CPU - m.start.CPU, now.Allocs - m.start.Allocs, now.Bytes - m.start.Bytes}
+}
+
+// HeapGrowth returns how many more bytes are live than at the start.
+func (m *Meter) HeapGrowth() (bytes uint64) {
+	m.Without(func() { bytes = max(liveHeap(), m.heap) - m.heap })
+	return bytes
+}
+
+// Without calls f and leaves its processor time out of the count.
+func (m *Meter) Without(f func()) {
+	before := CPU()
+	f()
+	m.start.CPU += CPU() - before
+}
+
+func total() Spent {
+	var stats runtime.MemStats
+	runtime.ReadMemStats(&stats)
+	return Spent{CPU(), stats.Mallocs, stats.TotalAlloc}
+}
+
+func liveHeap() uint64 {
+	runtime.GC()
+	var stats runtime.MemStats
+	runtime.ReadMemStats(&stats)
+	return stats.HeapAlloc
+}

@@ -1,0 +1,18 @@
+//go:build unix
+
+package cost
+
+import (
+	"syscall"
+	"time"
+)
+
+// FineCPU is whether [CPU] resolves a round of some milliseconds.
+const FineCPU = true
+
+// CPU returns the processor time that this process has used.
+func CPU() time.Duration {
+	var usage syscall.Rusage
+	_ = syscall.Getrusage(syscall.RUSAGE_SELF, &usage) // fails only on a bad argument
+	return time.Duration(usage.Utime.Nano() + usage.Stime.Nano())
+}
