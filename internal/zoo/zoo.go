@@ -1,0 +1,73 @@
+// Package zoo holds a sound gateway and a sound client, and the defects that
+// real ones have shipped, each of which can be switched on by itself.
+package zoo
+
+import "time"
+
+// A Defect is one thing that is wrong. The zero value is none.
+type Defect string
+
+// Defects that Conform finds.
+const (
+	HiddenFlush     Defect = "hidden-flush"
+	InventedFinish  Defect = "invented-finish"
+	DetachedContext Defect = "detached-context"
+	LeakedGoroutine Defect = "leaked-goroutine"
+	LeakedSlot      Defect = "leaked-slot"
+	SwallowedReset  Defect = "swallowed-reset"
+	SwallowedStatus Defect = "swallowed-status"
+	LineLimit       Defect = "line-limit"
+	SplicedFailover Defect = "spliced-failover"
+	TotalTimeout    Defect = "total-timeout"
+	NoTimeout       Defect = "no-timeout"
+	DroppedUsage    Defect = "dropped-usage"
+	DoubledUsage    Defect = "doubled-usage"
+	ReadIsEvent     Defect = "read-is-event"
+	GzipPerRead     Defect = "gzip-per-read"
+	CommentKills    Defect = "comment-kills"
+	SharedCancel    Defect = "shared-cancel"
+	EarlyStatus     Defect = "early-status"
+	DroppedTools    Defect = "dropped-tools"
+)
+
+// Defects that only a gate finds.
+const (
+	Bursts        Defect = "bursts"
+	SmallPool     Defect = "small-pool"
+	Quadratic     Defect = "quadratic"
+	HotCopies     Defect = "hot-copies"
+	PromptScans   Defect = "prompt-scans"
+	Serialised    Defect = "serialised"
+	DuplicateCall Defect = "duplicate-call"
+	DroppedToken  Defect = "dropped-token"
+)
+
+// Changes that do no harm, and must pass every gate and check.
+const (
+	Retry       Defect = "retry"        // tries again while nothing has been relayed
+	SplitWrites Defect = "split-writes" // writes an event in pieces, then flushes
+	ExtraHeader Defect = "extra-header"
+)
+
+// SilenceLimit is how long the sound gateway and client wait for a silent upstream.
+const SilenceLimit = 30 * time.Second
+
+// A Variant is a defect, or a regression of known size in each request.
+type Variant struct {
+	Defect Defect        `json:",omitempty"`
+	Sleep  time.Duration `json:",omitempty"` // ahead of the upstream call
+	Allocs int           `json:",omitempty"` // of 16 bytes each
+	Bytes  int           `json:",omitempty"` // in one allocation
+	Spins  int           `json:",omitempty"` // steps of [Spin]
+}
+
+// Spin computes and allocates nothing.
+func Spin(steps int) uint64 {
+	x := uint64(1)
+	for range steps {
+		x ^= x << 13
+		x ^= x >> 7
+		x ^= x << 17
+	}
+	return x
+}
