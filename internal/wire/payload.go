@@ -1,0 +1,288 @@
+package wire
+
+import (
+	"bytes"
+	"cmp"
+
+	"github.com/go-json-experiment/json/jsontext"
+)
+
+// A payload is one JSON text of a reply, an event's data or a plain body, and what it says.
+// Parsing only collects facts: none takes effect unless the text turns out whole.
+type payload struct {
+	cursor
+	dialect *dialect
+	stream  bool
+	event   []byte // the name of the event that carries it
+	pieces  []piece
+	facts
+}
+
+type facts struct {
+	known    bool   // has a top-level member that marks this API
+	native   bool   // has the member in which this API puts output
+	alien    bool   // looks like another API's
+	wrong    string // a member that we use and that holds the wrong type
+	others   int    // top-level members that are neither this API's nor part of an error
+	terminal bool   // ends a stream
+	unready  bool   // a plain reply that says it is not finished
+	filled   bool   // has output that is not text, such as actions
+
+	failed bool  // reports an error
+	cause  value // the error member, if that is how
+
+	// Top-level members that several APIs and error envelopes share.
+	kind, status, detail, message value
+	code                          int
+
+	finish           []byte
+	started, stopped uint64 // one bit per choice that was seen, and that finished
+	usage            usage
+	timings          map[string]float64
+	response         responseFacts
+}
+
+type usage struct{ output, prompt, cached int }
+
+// update keeps the last non-zero counts. Servers repeat running totals, so they are never summed.
+func (u *usage) update(v usage) {
+	*u = usage{cmp.Or(v.output, u.output), cmp.Or(v.prompt, u.prompt), cmp.Or(v.cached, u.cached)}
+}
+
+// A piece is one non-empty fragment of output.
+type piece struct {
+	kind   pieceKind
+	choice int
+	slot   int   // which tool call
+	data   value // a string; tool arguments may be an object
+}
+
+type pieceKind uint8
+
+const (
+	textPiece pieceKind = iota
+	reasoningPiece
+	refusalPiece
+	argumentsPiece
+	namePiece   // a tool's name
+	opaquePiece // output that is not text, such as audio
+	// The kinds below say which tool call the others belong to, and are not output themselves.
+	callIDPiece
+	announcedPiece // a tool's name, ahead of its deltas
+)
+
+// A shape is how far a text is JSON.
+type shape uint8
+
+const (
+	whole shape = iota
+	cutShort
+	invalid
+)
+
+// parse reads src, which must not be blank.
+func (p *payload) parse(src []byte) shape {
+	p.reset(src)
+	p.facts, p.pieces = facts{}, p.pieces[:0]
+	switch p.peek() {
+	case '{':
+		p.members()
+	case '[': // Gemini wraps its errors in an array.
+		for range p.elements {
+			p.members()
+		}
+		p.wrong = "the payload"
+	default:
+		p.value()
+		p.wrong = "the payload"
+	}
+	if p.err != nil {
+		p.failed = false
+		if p.cut() {
+			return cutShort
+		}
+		return invalid
+	}
+	if p.dialect.settle != nil {
+		p.dialect.settle(p)
+	}
+	p.failed = p.failed || p.isEnvelope()
+	if len(p.rest()) > 0 {
+		return invalid
+	}
+	return whole
+}
+
+func (p *payload) members() {
+	for key := range p.fields {
+		switch string(key) {
+		case "id", "created", "model":
+			p.value()
+		case "object":
+			p.failed = string(p.text(p.value())) == "error" || p.failed
+		case "type":
+			p.kind = p.value()
+		case "error":
+			p.errorMember()
+		case "usage":
+			p.usageMember()
+		case "status":
+			p.status = p.value()
+			p.code = max(p.code, p.status.count())
+		case "code", "status_code", "statusCode":
+			p.code = max(p.code, p.value().count())
+		case "message":
+			p.message = p.value()
+		case "detail":
+			p.detail = p.nonBlank()
+		default:
+			if !p.dialect.field(p, key) {
+				p.others++
+				p.value()
+			}
+		}
+	}
+}
+
+// isEnvelope recognises the errors that have no error member.
+func (p *payload) isEnvelope() bool {
+	if string(p.text(p.status)) == "error" {
+		return true
+	}
+	kind := p.text(p.kind)
+	if bytes.HasSuffix(kind, []byte("error")) || bytes.HasSuffix(kind, []byte("Error")) {
+		return true
+	}
+	return !p.known && (p.detail != nil && p.others == 0 || p.message.hasText() && p.code >= 400)
+}
+
+// nonBlank consumes a value, and returns it unless it is made only of null, false, 0 and "".
+// Typed servers send such zero values in the error member of healthy replies.
+func (p *payload) nonBlank() value {
+	start := p.dec.InputOffset()
+	if p.anyLeaf(func(v value) bool {
+		f, _ := v.number()
+		return f != 0 || v.hasText() || string(v) == "true"
+	}) {
+		return p.since(start)
+	}
+	return nil
+}
+
+func (p *payload) errorMember() {
+	if v := p.nonBlank(); v != nil && p.cause == nil {
+		p.failed, p.cause = true, v
+	}
+}
+
+func (p *payload) usageMember() {
+	var u usage
+	for key := range p.fields {
+		switch string(key) {
+		case "completion_tokens", "output_tokens":
+			u.output = max(u.output, p.value().count())
+		case "prompt_tokens", "input_tokens":
+			u.prompt = max(u.prompt, p.value().count())
+		case "prompt_cache_hit_tokens", "cached_tokens":
+			u.cached = max(u.cached, p.value().count())
+		case "prompt_tokens_details", "input_tokens_details":
+			u.cached = max(u.cached, p.member("cached_tokens").count())
+		default:
+			p.value()
+		}
+	}
+	p.usage.update(u)
+}
+
+// member consumes an object and returns one of its members.
+func (p *payload) member(name string) (v value) {
+	for key := range p.fields {
+		if string(key) == name {
+			v = p.value()
+		} else {
+			p.value()
+		}
+	}
+	return v
+}
+
+// finished records a finish reason, some of which are errors. The first of those stands.
+func (p *payload) finished(reason value) {
+	if reason.hasText() && !isFailure(p.finish) {
+		if p.finish = p.text(reason); len(p.finish) != len(reason)-len(`""`) {
+			p.finish = bytes.Clone(p.finish) // it was decoded into scratch space
+		}
+		p.failed = p.failed || isFailure(p.finish)
+	}
+}
+
+func isFailure(finish []byte) bool {
+	for _, reason := range [...]string{"error", "abort", "insufficient_system_resource", "network_error"} {
+		if len(finish) == len(reason) && bytes.EqualFold(finish, []byte(reason)) {
+			return true
+		}
+	}
+	return false
+}
+
+// expect notes a member that we use and whose value is neither null nor of the given kind.
+func (p *payload) expect(kind jsontext.Kind, name string) {
+	if k := p.peek(); k != kind && k != 'n' {
+		p.wrong = name
+	}
+}
+
+// add records v as output if it is a non-empty string.
+func (p *payload) add(kind pieceKind, slot int, v value) {
+	if v.hasText() {
+		p.pieces = append(p.pieces, piece{kind: kind, slot: slot, data: v})
+	}
+}
+
+// addArguments records a tool's arguments, which some servers send as an object, not a string.
+func (p *payload) addArguments(slot int, v value) {
+	if v.hasText() || len(v) > 0 && v[0] == '{' {
+		p.pieces = append(p.pieces, piece{kind: argumentsPiece, slot: slot, data: v})
+	}
+}
+
+// content reads a string, or a list of strings and typed parts, as output of the given kind.
+func (p *payload) content(kind pieceKind) {
+	if p.peek() != '[' {
+		p.add(kind, 0, p.value())
+		return
+	}
+	for range p.elements {
+		if p.peek() != '{' {
+			p.add(kind, 0, p.value())
+			continue
+		}
+		var text value
+		textKind := kind
+		for key := range p.fields {
+			switch string(key) {
+			case "type":
+				if t := p.text(p.value()); bytes.HasPrefix(t, []byte("reasoning")) || string(t) == "thinking" {
+					textKind = reasoningPiece
+				}
+			case "text":
+				text = p.value()
+			case "thinking", "summary":
+				p.content(reasoningPiece)
+			case "refusal":
+				p.add(refusalPiece, 0, p.value())
+			default:
+				p.value()
+			}
+		}
+		p.add(textKind, 0, text)
+	}
+}
+
+// textContent is content for a member that must hold text.
+func (p *payload) textContent() {
+	if p.peek() != '[' {
+		p.expect('"', "content")
+	}
+	p.content(textPiece)
+}
