@@ -1,0 +1,93 @@
+package mockserver
+
+var chatAPI = api{
+	suffix:    "/chat/completions",
+	read:      readChat,
+	plain:     plainChat,
+	putError:  putOpenAIError,
+	open:      openChat,
+	delta:     deltaChat,
+	finish:    func(x *call) { x.finishChoices(`{"index":0,"delta":{}`) },
+	terminate: sendDone,
+	fail:      failChoices,
+}
+
+var chatMembers = [...]string{reasoningPart: `"reasoning_content":`, textPart: `"content":`, refusalPart: `"refusal":`}
+
+func readChat(x *call, f *fields) *refusal {
+	if r := x.readOptions(f, "max_completion_tokens", "max_tokens"); r != nil {
+		return r
+	}
+	return x.readMessages("messages", f.get("messages"), true)
+}
+
+func plainChat(x *call, parts []part) {
+	x.putEnvelope("chatcmpl-", "chat.completion")
+	x.put(`{"index":0,"message":{"role":"assistant"`)
+	hasText := false
+	for i := range parts {
+		p := &parts[i]
+		if p.kind != toolPart {
+			hasText = hasText || p.kind == textPart
+			x.put(",")
+			x.put(chatMembers[p.kind])
+			x.putPiece(p, p.data)
+			continue
+		}
+		if p.tool == 0 {
+			x.put(`,"tool_calls":[`)
+		}
+		x.putComma(p.tool > 0)
+		x.put("{")
+		putChatCall(x, p)
+		x.putString(p.data)
+		x.put(`}}`)
+		if i == len(parts)-1 {
+			x.put(`]`)
+		}
+	}
+	if !hasText {
+		x.put(`,"content":null`)
+	}
+	x.put(`}`)
+	x.endPlain()
+}
+
+// putChatCall renders a tool call up to its arguments.
+func putChatCall(x *call, p *part) {
+	x.put(`"id":`)
+	x.putCallID(p)
+	x.put(`,"type":"function","function":{"name":`)
+	x.putString(p.name)
+	x.put(`,"arguments":`)
+}
+
+func openChat(x *call) {
+	x.keepHead("chatcmpl-", "chat.completion.chunk")
+	x.putHead()
+	x.put(`{"index":0,"delta":{"role":"assistant","content":""},"finish_reason":null}]}`)
+	x.end()
+}
+
+func deltaChat(x *call, i, from, to int) {
+	p := &x.parts[i]
+	x.putHead()
+	x.put(`{"index":0,"delta":{`)
+	if p.kind != toolPart {
+		x.put(chatMembers[p.kind])
+		x.putPiece(p, p.data[from:to])
+	} else {
+		x.put(`"tool_calls":[{"index":`)
+		x.putInt(p.tool)
+		x.put(",")
+		if from == 0 {
+			putChatCall(x, p)
+		} else {
+			x.put(`"function":{"arguments":`)
+		}
+		x.putString(p.data[from:to])
+		x.put(`}}]`)
+	}
+	x.put(`}`)
+	x.endDelta()
+}

@@ -1,0 +1,223 @@
+package mockserver
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"net/url"
+	"time"
+
+	"github.com/goodput/goodput/internal/mock/tape"
+)
+
+// Config is all of a mock's behaviour. The zero value answers every request at
+// once with generated text.
+type Config struct {
+	// TTFT is the time from taking a slot to the first token, or to a /predict reply.
+	TTFT time.Duration
+	// TokenGap is the time between tokens.
+	TokenGap time.Duration
+	// Prefill is added to TTFT for each prompt token that is not cached.
+	Prefill time.Duration
+	// BatchGap is added to TokenGap for each other request that is running.
+	BatchGap time.Duration
+	// Jitter, from 0 to 1, moves each of those waits up or down by at most that share.
+	Jitter float64
+	// Seed selects the generated text, the jitter and each [Fault.Share].
+	Seed uint64
+
+	// Slots is how many requests run at once. Zero means no limit.
+	Slots int
+	// Queue is how many requests may wait for a slot; the rest get 429. Zero
+	// means 65,536, and -1 that none waits.
+	Queue int
+	// RetryAfter is sent with each 429, in whole seconds. Zero means 1 s.
+	RetryAfter time.Duration
+	// PrefixCache is how many prompt tokens are remembered, in blocks of 16,
+	// the least recently used going first. Zero means no cache.
+	PrefixCache int
+
+	// Respond computes each reply, and may be called concurrently. It comes
+	// before Script, and Script before Replay.
+	Respond func(Request) Reply
+	// Script holds the replies to request 1, 2 and so on. The last one repeats.
+	Script []Reply `record:"hash"`
+	// Replay is a recording, as written through Record, to answer from with its
+	// own bytes and timing.
+	Replay []byte `record:"hash"`
+	// Record turns the mock into a proxy that records a real server.
+	Record *Recorder `record:"-"`
+	// Tokens is the length of generated text, if the request's limit allows.
+	// Zero, or ignore_eos in a request, means that limit, or 16 without one.
+	Tokens int
+	// ReasoningTokens is how many of the generated tokens, from the first, are reasoning.
+	ReasoningTokens int
+	// TokensPerEvent is how many tokens share an event, which leaves when the
+	// last of them is due. Zero means 1.
+	TokensPerEvent int
+
+	// Faults break replies. The first one that selects a request applies.
+	Faults []Fault
+	// Framing varies how healthy replies are put on the wire.
+	Framing Framing
+
+	// Models are listed by /v1/models, and a request must name one of them.
+	// With none, "mock" is listed and any name, or no name, is accepted.
+	Models []string
+	// APIKey, if set, must be the bearer token of each inference request.
+	APIKey string `record:"-"`
+	// Header is added to each inference reply, for Server-Timing and the like.
+	Header http.Header `record:"-"`
+	// MaxBody is the largest request in bytes; beyond it comes 413. Zero means 64 MiB.
+	MaxBody int
+	// StartUp is how long /health says "starting" and inference gets 503.
+	StartUp time.Duration
+	// Version is reported by /info. Empty means "v1".
+	Version string
+	// Timings is the timing_ms of /predict replies. Nil means "device", the time
+	// in the slot, and "total", which includes the queue. Empty leaves it out.
+	Timings map[string]time.Duration
+
+	// Journal is how many exchanges are kept, the oldest going first. Zero means
+	// 1,000. Old request bodies are dropped beyond 32 MiB while their entries
+	// stay, and old entries beyond 256 MiB.
+	Journal int
+
+	// TLS serves HTTPS under a fresh certificate, which [Server.Client] trusts.
+	// [New] ignores this field and the next two.
+	TLS bool
+	// HTTP2 adds HTTP/2, by prior knowledge when TLS is off.
+	HTTP2 bool
+	// IdleTimeout closes connections that have been idle for so long. Zero means never.
+	IdleTimeout time.Duration
+}
+
+// Framing selects among the legal ways to send a reply, which combine freely.
+// The zero value is what OpenAI does.
+type Framing struct {
+	// Comments puts a keep-alive comment before each event.
+	Comments bool
+	// CRLF ends lines with "\r\n".
+	CRLF bool
+	// NoSpace leaves out the space after "data:" and "event:".
+	NoSpace bool
+	// Bytewise sends one byte per write, 1 ns apart so that each is read alone.
+	Bytewise bool
+	// AllAtOnce holds a stream back, and sends it in one write at its end.
+	AllAtOnce bool
+	// EarlyHeaders sends the headers and the events that carry no output on
+	// taking a slot, ahead of the first token.
+	EarlyHeaders bool
+	// Gzip compresses for clients that accept it, flushing at each write.
+	Gzip bool
+	// Pad adds an unused field of so many bytes to the first output event, or to a plain reply.
+	Pad int
+}
+
+// A Recorder captures a real server's replies, with their timing, for
+// [Config.Replay]. Of a request only the path and a hash are kept, and its
+// credentials are masked wherever the reply repeats them.
+type Recorder struct {
+	// Upstream is the real server's URL, to which each request's path is appended.
+	Upstream string
+	// To receives the recording, one write as each exchange ends.
+	To io.Writer
+	// Transport reaches the server. Nil means http.DefaultTransport.
+	Transport http.RoundTripper
+}
+
+const (
+	maxTokens = 1 << 20
+	maxPad    = 1 << 30
+	// With longer waits per token, the end of the longest reply could overflow a Duration.
+	maxGap = time.Hour
+)
+
+// Validate names each field that is impossible.
+func (c Config) Validate() error {
+	var v violations
+	notNegative(&v, "TTFT", c.TTFT)
+	between(&v, "TokenGap", c.TokenGap, 0, maxGap)
+	between(&v, "Prefill", c.Prefill, 0, time.Minute)
+	between(&v, "BatchGap", c.BatchGap, 0, maxGap)
+	between(&v, "Jitter", c.Jitter, 0, 1)
+	notNegative(&v, "Slots", c.Slots)
+	v.check(c.Queue >= -1, "Queue", "is %d; use -1 for no queue", c.Queue)
+	v.check(c.Queue <= 0 || c.Slots != 0, "Queue", "needs Slots")
+	notNegative(&v, "RetryAfter", c.RetryAfter)
+	notNegative(&v, "PrefixCache", c.PrefixCache)
+	between(&v, "Tokens", c.Tokens, 0, maxTokens)
+	between(&v, "ReasoningTokens", c.ReasoningTokens, 0, maxTokens)
+	between(&v, "TokensPerEvent", c.TokensPerEvent, 0, maxTokens)
+	between(&v, "Framing.Pad", c.Framing.Pad, 0, maxPad)
+	notNegative(&v, "MaxBody", c.MaxBody)
+	notNegative(&v, "StartUp", c.StartUp)
+	notNegative(&v, "Journal", c.Journal)
+	notNegative(&v, "IdleTimeout", c.IdleTimeout)
+	for key, d := range c.Timings {
+		notNegative(&v, fmt.Sprintf("Timings[%q]", key), d)
+	}
+	for i, f := range c.Faults {
+		f.validate(&v, fmt.Sprintf("Faults[%d].", i))
+	}
+	for i, r := range c.Script {
+		r.validate(&v, fmt.Sprintf("Script[%d].", i))
+	}
+	if c.Replay != nil {
+		_, err := tape.Parse(c.Replay)
+		v.check(err == nil, "Replay", "is unusable: %v", err)
+	}
+	if r := c.Record; r != nil {
+		// The URL may hold a password, so the message leaves it out.
+		u, err := url.Parse(r.Upstream)
+		v.check(err == nil && (u.Scheme == "http" || u.Scheme == "https") && u.Host != "", "Record.Upstream", "is not an http or https URL")
+		v.check(r.To != nil, "Record.To", "is nil")
+		v.check(c.Respond == nil && c.Script == nil && c.Replay == nil && c.Faults == nil, "Record", "excludes Respond, Script, Replay and Faults")
+	}
+	return v.err("mockserver.Config: ")
+}
+
+// withDefaults spells out what the zero values mean.
+func (c Config) withDefaults() Config {
+	c.Queue = max(0, cmp.Or(c.Queue, 1<<16))
+	c.RetryAfter = cmp.Or(c.RetryAfter, time.Second)
+	c.TokensPerEvent = cmp.Or(c.TokensPerEvent, 1)
+	c.MaxBody = cmp.Or(c.MaxBody, 64<<20)
+	c.Version = cmp.Or(c.Version, "v1")
+	c.Journal = cmp.Or(c.Journal, 1000)
+	return c
+}
+
+// violations collects what is wrong with settings, as one line.
+type violations string
+
+func (v *violations) check(ok bool, field, format string, args ...any) {
+	if ok {
+		return
+	}
+	if *v != "" {
+		*v += "; "
+	}
+	*v += violations(field + " " + fmt.Sprintf(format, args...))
+}
+
+func (v violations) err(prefix string) error {
+	if v == "" {
+		return nil
+	}
+	return errors.New(prefix + string(v))
+}
+
+func notNegative[T int | time.Duration](v *violations, field string, n T) {
+	if n < 0 {
+		v.check(false, field, "is negative (%v)", n)
+	}
+}
+
+func between[T int | float64 | time.Duration](v *violations, field string, n, lo, hi T) {
+	if inside := n >= lo && n <= hi; !inside { // NaN is outside
+		v.check(false, field, "is %v, not from %v to %v", n, lo, hi)
+	}
+}

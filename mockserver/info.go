@@ -1,0 +1,97 @@
+package mockserver
+
+import (
+	"encoding/json"
+	"fmt"
+	"net/http"
+	"strings"
+)
+
+// serveInfo answers the routes that describe the mock. They take no slot, meet
+// no fault and stay out of the journal.
+func (m *Mock) serveInfo(w http.ResponseWriter, r *http.Request) {
+	path := r.URL.Path
+	if id, ok := strings.CutPrefix(path, "/timings/"); ok {
+		m.serveTimings(w, r, id)
+		return
+	}
+	if m.serveTapedInfo(w, r) {
+		return
+	}
+	models := m.cfg.Models
+	if len(models) == 0 {
+		models = []string{defaultModel}
+	}
+	switch {
+	case strings.HasSuffix(path, "/health"):
+		status, word := http.StatusOK, "ok"
+		if m.starting() {
+			status, word = http.StatusServiceUnavailable, "starting"
+		}
+		writeJSON(w, status, map[string]string{"status": word})
+	case strings.HasSuffix(path, "/info"):
+		writeJSON(w, http.StatusOK, map[string]any{"model": models[0], "version": m.cfg.Version, "warmup_latency_ms": milliseconds(m.cfg.TTFT)})
+	case strings.HasSuffix(path, "/models"):
+		list := make([]map[string]any, len(models))
+		for i, name := range models {
+			list[i] = map[string]any{"id": name, "object": "model", "created": m.born.Unix(), "owned_by": "goodput"}
+		}
+		writeJSON(w, http.StatusOK, map[string]any{"object": "list", "data": list})
+	case strings.HasSuffix(path, "/metrics"):
+		m.serveMetrics(w, models[0])
+	default:
+		m.refuseInfo(w, r, noRoute(r))
+	}
+}
+
+func (m *Mock) refuseInfo(w http.ResponseWriter, r *http.Request, why *refusal) {
+	x := m.newCall(w, r)
+	defer m.recycle(x)
+	putOpenAIError(x, why)
+	writeJSON(w, why.status, json.RawMessage(x.buf))
+}
+
+func (m *Mock) serveTimings(w http.ResponseWriter, r *http.Request, id string) {
+	e := m.journal.find(id)
+	if e == nil {
+		m.refuseInfo(w, r, &refusal{status: http.StatusNotFound, message: fmt.Sprintf("no request in the journal has the X-Request-Id %.100q", id)})
+		return
+	}
+	times := []int64{}
+	for _, s := range e.exchange().Sent {
+		for len(times) < s.Tokens {
+			times = append(times, s.At.UnixNano())
+		}
+	}
+	writeJSON(w, http.StatusOK, times)
+}
+
+var labelEscaper = strings.NewReplacer(`\`, `\\`, `"`, `\"`, "\n", `\n`)
+
+// serveMetrics writes Prometheus text under vLLM's names.
+func (m *Mock) serveMetrics(w http.ResponseWriter, model string) {
+	running, waiting := m.engine.load()
+	w.Header().Set("Content-Type", "text/plain; version=0.0.4; charset=utf-8")
+	for _, s := range []struct {
+		name, kind, help string
+		value            float64
+	}{
+		{"num_requests_running", "gauge", "Requests that hold a slot.", float64(running)},
+		{"num_requests_waiting", "gauge", "Requests in the queue.", float64(waiting)},
+		{"kv_cache_usage_perc", "gauge", "Share of the prefix cache in use, from 0 to 1.", m.cache.Usage()},
+		{"gpu_cache_usage_perc", "gauge", "The older name of kv_cache_usage_perc.", m.cache.Usage()},
+		{"prefix_cache_queries_total", "counter", "Prompt tokens looked up.", float64(m.prompted.Load())},
+		{"prefix_cache_hits_total", "counter", "Prompt tokens found cached.", float64(m.cacheHits.Load())},
+		{"prompt_tokens_total", "counter", "Prompt tokens of admitted requests.", float64(m.prompted.Load())},
+		{"generation_tokens_total", "counter", "Tokens sent in replies that have ended.", float64(m.generation.Load())},
+	} {
+		fmt.Fprintf(w, "# HELP vllm:%[1]s %[2]s\n# TYPE vllm:%[1]s %[3]s\nvllm:%[1]s{model_name=\"%[4]s\"} %[5]v\n",
+			s.name, s.help, s.kind, labelEscaper.Replace(model), s.value)
+	}
+}
+
+func writeJSON(w http.ResponseWriter, status int, v any) {
+	w.Header()["Content-Type"] = jsonType
+	w.WriteHeader(status)
+	_ = json.NewEncoder(w).Encode(v) // fails only if the client has left
+}

@@ -1,0 +1,168 @@
+package mockserver
+
+import (
+	"bytes"
+	"io"
+	"maps"
+	"net/http"
+	"time"
+
+	"github.com/goodput/goodput/internal/mock/tape"
+)
+
+// This file sends bytes that the mock did not compose: a Reply's Body, a
+// recording, or a real server's reply.
+
+func (x *call) sendBody(body string) {
+	chunks := []tape.Chunk{{At: x.due, Data: []byte(body)}}
+	contentType := jsonType
+	if x.Stream {
+		chunks, contentType = tape.SplitEvents(chunks[0]), streamType
+		for i := range chunks {
+			chunks[i].At += time.Duration(i) * x.gap
+		}
+	}
+	x.sendRaw(&tape.Exchange{Status: http.StatusOK, Header: http.Header{"Content-Type": contentType}, HeaderAt: x.due, Chunks: chunks}, 0)
+}
+
+func (x *call) replay() {
+	e := x.mock.replay.Find(x.r.Method, x.Path, x.Stream, x.Body)
+	if e == nil {
+		shape := "plain"
+		if x.Stream {
+			shape = "streamed"
+		}
+		x.refuse(&refusal{status: http.StatusNotFound, message: "the recording has no " + shape + " reply for " + x.Path})
+		return
+	}
+	x.extraHeaders[1] = e.Header
+	x.sendRaw(e, x.admitted)
+}
+
+// sendRaw sends an exchange, whose times count from origin.
+func (x *call) sendRaw(e *tape.Exchange, origin time.Duration) {
+	x.raw, x.due = true, origin+e.HeaderAt
+	if !x.respond(e.Status, e.Header["Content-Type"]) {
+		return
+	}
+	origin = x.due - e.HeaderAt // later, after a stall
+	var whole bool
+	if isStream(x.contentType) {
+		whole = x.sendRawStream(e)
+	} else {
+		for _, c := range e.Chunks {
+			x.buf, x.due = append(x.buf, c.Data...), origin+c.At
+		}
+		whole = x.sleepUntil(x.due) && x.breakPlain(len(x.buf)/2)
+	}
+	if whole && e.Broken {
+		x.length, x.fault = -1, &Fault{Kind: Disconnect}
+		whole = x.strike()
+	}
+	x.progress.whole = whole && !x.broken
+}
+
+func (x *call) sendRawStream(e *tape.Exchange) (whole bool) {
+	chunks, faultAt := e.Chunks, -1
+	if x.fault.Kind.atToken() {
+		faultAt = chunksFor(x.Path, e, x.fault.After)
+	}
+	if x.fault.Kind == NoTerminator {
+		for last := []byte(nil); len(chunks) > 0 && len(last) == 0; chunks = chunks[:len(chunks)-1] {
+			last = bytes.TrimSpace(chunks[len(chunks)-1].Data)
+		}
+		x.broken = true
+	}
+	if !x.sleepUntil(x.due) || !x.framing.AllAtOnce && !x.flush() {
+		return false
+	}
+	before := e.HeaderAt
+	for i, c := range chunks {
+		x.due, before = x.due+c.At-before, c.At
+		if !x.reach() || i == faultAt && !x.strike() {
+			return false
+		}
+		if x.buf = append(x.buf, c.Data...); !x.fits(0) {
+			return true // the journal reads whether what fitted was enough
+		}
+	}
+	return faultAt != len(chunks) || x.strike()
+}
+
+// record passes a real server's reply on as it comes.
+func (x *call) record() {
+	take, err := x.mock.recorder.Forward(x.r, x.Body, x.Stream)
+	if err != nil {
+		x.refuse(upstreamFailed(err))
+		return
+	}
+	defer take.Close()
+	x.raw, x.status, x.contentType, x.length = true, take.Status, take.Header["Content-Type"], -1
+	x.extraHeaders[1] = take.Header
+	for err == nil {
+		if !x.sleepUntil(0) || !x.flush() {
+			break
+		}
+		var data []byte
+		data, err = take.Next()
+		x.buf = append(x.buf, data...)
+		x.elapsed()
+	}
+	// Many clients hang up at the terminator, which does not spoil the take.
+	if x.gone || x.ctx.Err() != nil {
+		if !isWhole(x.Path, x.Stream, &take.Exchange) {
+			x.gone = true
+			return
+		}
+		take.Broken, x.dropped, x.gone = false, true, false
+	}
+	take.Save()
+	if x.progress.whole = !take.Broken; take.Broken {
+		x.fault = &Fault{Kind: Disconnect}
+		x.strike()
+	}
+}
+
+func upstreamFailed(err error) *refusal {
+	return &refusal{status: http.StatusBadGateway, message: "reaching the server to record: " + err.Error()}
+}
+
+// serveTapedInfo answers a GET from the real server or the recording, if there is one that can.
+func (m *Mock) serveTapedInfo(w http.ResponseWriter, r *http.Request) (served bool) {
+	var e *tape.Exchange
+	switch {
+	case m.replay != nil:
+		e = m.replay.Find(r.Method, r.URL.Path, false, nil)
+	case m.recorder != nil:
+		var err error
+		if e, err = m.recordInfo(r); err != nil {
+			m.refuseInfo(w, r, upstreamFailed(err))
+			return true
+		}
+	}
+	if e == nil {
+		return false
+	}
+	maps.Copy(w.Header(), e.Header)
+	w.WriteHeader(e.Status)
+	for _, c := range e.Chunks {
+		_, _ = w.Write(c.Data) // fails only if the client has left
+	}
+	return true
+}
+
+func (m *Mock) recordInfo(r *http.Request) (*tape.Exchange, error) {
+	take, err := m.recorder.Forward(r, nil, false)
+	if err != nil {
+		return nil, err
+	}
+	defer take.Close()
+	for err == nil {
+		_, err = take.Next()
+	}
+	if err != io.EOF {
+		return nil, err
+	}
+	take.Save()
+	return &take.Exchange, nil
+}
