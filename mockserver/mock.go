@@ -93,6 +93,7 @@ type call struct {
 	r     *http.Request
 	api   *api
 	fault *Fault
+	json  *walker
 	*entry
 	Request
 	options
@@ -264,7 +265,7 @@ func (m *Mock) newCall(w http.ResponseWriter, r *http.Request) *call {
 	}
 	m.idleMu.Unlock()
 	if x == nil {
-		x = new(call)
+		x = &call{json: new(walker)}
 		x.buf = make([]byte, 0, 1024)
 	}
 	x.mock, x.ctx, x.w, x.r, x.fault, x.framing = m, r.Context(), w, r, &noFault, m.cfg.Framing
@@ -273,11 +274,12 @@ func (m *Mock) newCall(w http.ResponseWriter, r *http.Request) *call {
 
 func (m *Mock) recycle(x *call) {
 	const maxIdle = 256
-	if cap(x.buf) > 2*writeSize {
+	if cap(x.buf)+cap(x.json.decoded) > 2*writeSize {
 		return
 	}
+	x.json.reset(nil)
 	buf, head, zip := x.buf[:0], x.head[:0], x.zip
-	*x = call{}
+	*x = call{json: x.json}
 	x.buf, x.head, x.zip = buf, head, zip
 	m.idleMu.Lock()
 	defer m.idleMu.Unlock()

@@ -8,6 +8,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/go-json-experiment/json/jsontext"
+
 	"github.com/goodput/goodput/internal/mock/tape"
 )
 
@@ -57,23 +59,8 @@ func (o *output) putComma(b bool) {
 	}
 }
 
-// putString appends a JSON string. encoding/json would allocate for each event.
 func (o *output) putString(s string) {
-	const hex = "0123456789abcdef"
-	b, from := append(o.buf, '"'), 0
-	for i := range len(s) {
-		c := s[i]
-		if c >= ' ' && c != '"' && c != '\\' {
-			continue
-		}
-		b, from = append(b, s[from:i]...), i+1
-		if short := strings.IndexByte("\"\\\n\r\t", c); short >= 0 {
-			b = append(b, '\\', `"\nrt`[short])
-		} else {
-			b = append(b, '\\', 'u', '0', '0', hex[c>>4], hex[c&15])
-		}
-	}
-	o.buf = append(append(b, s[from:]...), '"')
+	o.buf, _ = jsontext.AppendQuote(o.buf, s) // invalid UTF-8 is replaced
 }
 
 func (o *output) putOptional(s string) {

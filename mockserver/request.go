@@ -3,16 +3,13 @@ package mockserver
 import (
 	"bytes"
 	"cmp"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
 	"net/http"
+	"slices"
 	"strings"
 	"time"
-	"unsafe"
-
-	"github.com/tidwall/gjson"
 
 	"github.com/goodput/goodput/internal/mock/prefix"
 )
@@ -38,7 +35,7 @@ type Request struct {
 
 // Prompt returns the text of the request's prompt, or of its last message.
 func (r Request) Prompt() string {
-	x := call{Request: r, api: apiOf(r.Path)}
+	x := call{Request: r, api: apiOf(r.Path), json: new(walker)}
 	if x.api == nil {
 		return ""
 	}
@@ -117,124 +114,117 @@ func readBody(r *http.Request, limit int) ([]byte, error) {
 }
 
 // fields are the members of a request's body that some API reads.
-type fields [len(fieldNames)]gjson.Result
+type fields [len(fieldNames)]value
 
 var fieldNames = [...]string{
-	"model", "stream", "stream_options", "messages", "prompt", "input", "instructions", "n",
-	"max_tokens", "max_completion_tokens", "max_output_tokens", "ignore_eos", "tools", "tool_choice",
+	"model", "messages", "stream", "stream_options", "max_tokens", "prompt", "input", "instructions", "n",
+	"max_completion_tokens", "max_output_tokens", "ignore_eos", "tools", "tool_choice",
 }
 
-func (f *fields) at(name string) *gjson.Result {
-	for i, known := range fieldNames {
-		if known == name {
-			return &f[i]
-		}
-	}
-	return nil
-}
-
-func (f *fields) get(name string) gjson.Result { return *f.at(name) }
+func (f *fields) get(name string) value { return f[slices.Index(fieldNames[:], name)] }
 
 func (x *call) parse() *refusal {
-	if tooDeep(x.Body) || !gjson.ValidBytes(x.Body) {
-		return &refusal{status: http.StatusBadRequest, message: "the body is not valid JSON"}
-	}
-	if x.api.read == nil {
+	w := x.json
+	w.reset(x.Body)
+	isObject := w.each('{', func(name []byte) {
+		i := slices.IndexFunc(fieldNames[:], func(known string) bool { return known == string(name) })
+		if v := w.take(); i >= 0 {
+			x.fields[i] = v
+		}
+	})
+	switch {
+	case w.err != nil || len(bytes.Trim(x.Body[w.decoder.InputOffset():], " \t\r\n")) > 0:
+		return &refusal{status: http.StatusBadRequest, message: fmt.Sprintf("the body is not valid JSON after byte %d", w.decoder.InputOffset())}
+	case x.api.read == nil:
 		return nil
-	}
-	// Nothing writes to the body, and what outlives it is cloned.
-	root := gjson.Parse(unsafe.String(unsafe.SliceData(x.Body), len(x.Body)))
-	if !root.IsObject() {
+	case !isObject:
 		return &refusal{status: http.StatusBadRequest, message: "the body is not a JSON object"}
 	}
-	root.ForEach(func(name, value gjson.Result) bool {
-		if f := x.fields.at(name.Str); f != nil {
-			*f = value
-		}
-		return true
-	})
 	refusal := x.api.read(x, &x.fields)
 	x.PromptTokens = x.blocks.Tokens
 	return refusal
 }
 
-// tooDeep protects the stack from gjson, which recurses.
-func tooDeep(body []byte) bool {
-	return bytes.Count(body, []byte("["))+bytes.Count(body, []byte("{")) > 100_000 && !json.Valid(body)
-}
-
-func isText(v gjson.Result) bool { return v.Type == gjson.String }
-func isNull(v gjson.Result) bool { return v.Type == gjson.Null }
-
 // readOptions reads what OpenAI's APIs share. The first of the limits that is set applies.
 func (x *call) readOptions(f *fields, limits ...string) *refusal {
 	model, stream, streamOptions, n := f.get("model"), f.get("stream"), f.get("stream_options"), f.get("n")
-	x.Model, x.Stream = strings.Clone(model.Str), stream.Type == gjson.True
-	x.includeUsage, x.ignoreEOS = streamOptions.Get("include_usage").Type == gjson.True, f.get("ignore_eos").Type == gjson.True
+	x.Model, x.Stream = string(x.json.text(model)), stream.kind() == 't'
+	x.includeUsage, x.ignoreEOS = x.json.find(streamOptions, "include_usage").kind() == 't', f.get("ignore_eos").kind() == 't'
 	switch {
-	case !isNull(model) && !isText(model):
+	case !model.isNull() && model.kind() != '"':
 		return invalid("model", "must be a string")
-	case !isNull(stream) && !stream.IsBool():
+	case !stream.isNull() && !x.Stream && stream.kind() != 'f':
 		return invalid("stream", "must be true or false")
-	case !isNull(streamOptions) && !x.Stream:
+	case !streamOptions.isNull() && !x.Stream:
 		return invalid("stream_options", "is only allowed when 'stream' is true")
-	case !isNull(n) && n.Num != 1:
+	case !n.isNull() && n.integer() != 1:
 		return invalid("n", "must be 1: the mock gives one choice")
 	}
 	for _, name := range limits {
-		if limit := f.get(name); !isNull(limit) {
-			if limit.Num < 1 || limit.Num > maxTokens || limit.Num != float64(int(limit.Num)) {
+		if limit := f.get(name); !limit.isNull() {
+			if x.MaxTokens = max(0, limit.integer()); x.MaxTokens == 0 || x.MaxTokens > maxTokens {
 				return invalid(name, fmt.Sprintf("must be an integer from 1 to %d", maxTokens))
 			}
-			x.MaxTokens = int(limit.Num)
 			break
 		}
 	}
-	if tool := f.get("tool_choice"); x.api.output == anyOutput && (tool.IsObject() || tool.Str == "required") {
-		if !tool.IsObject() {
-			tool = f.get("tools").Get("0")
-		}
-		x.forcedTool = strings.Clone(cmp.Or(tool.Get("function.name").Str, tool.Get("name").Str))
+	if choice := f.get("tool_choice"); !choice.isNull() && x.api.output == anyOutput {
+		x.forcedTool = x.chosenTool(choice, f.get("tools"))
 	}
 	return nil
+}
+
+// chosenTool names the function that tool_choice demands, if it demands one.
+func (x *call) chosenTool(tool, tools value) string {
+	w := x.json
+	if string(w.text(tool)) == "required" {
+		w.reset(tools)
+		tool = nil
+		w.each('[', func([]byte) {
+			if v := w.take(); tool == nil {
+				tool = v
+			}
+		})
+	}
+	return cmp.Or(string(w.text(w.find(tool, "function", "name"))), string(w.text(w.find(tool, "name"))))
 }
 
 // readPrompt reads a string, or an array of strings or of token numbers.
-func (x *call) readPrompt(name string, prompt gjson.Result) *refusal {
-	if !isText(prompt) && !prompt.IsArray() {
+func (x *call) readPrompt(name string, prompt value) *refusal {
+	if prompt.kind() != '"' && prompt.kind() != '[' {
 		return invalid(name, "is required, as a string or an array")
 	}
 	x.startMessage()
-	x.readContent(prompt)
+	x.json.reset(prompt)
+	x.readContent()
 	return nil
 }
 
-func (x *call) readMessages(name string, messages gjson.Result, needRole bool) *refusal {
-	count, ok := 0, messages.IsArray()
-	if ok {
-		messages.ForEach(func(_, message gjson.Result) bool {
-			hasRole := false
-			x.startMessage()
-			message.ForEach(func(key, value gjson.Result) bool {
-				switch key.Str {
-				case "role":
-					hasRole = value.Str != ""
-				case "content", "output":
-					x.readContent(value)
-				}
-				return true
-			})
-			count, ok = count+1, message.IsObject() && (hasRole || !needRole)
-			return ok
+func (x *call) readMessages(name string, messages value, needRole bool) (problem *refusal) {
+	w, count := x.json, 0
+	w.reset(messages)
+	w.each('[', func([]byte) {
+		hasRole := false
+		x.startMessage()
+		isObject := w.each('{', func(member []byte) {
+			switch string(member) {
+			case "role":
+				hasRole = len(w.text(w.take())) > 0
+			case "content", "output":
+				x.readContent()
+			default:
+				w.take()
+			}
 		})
-	}
-	switch {
-	case count == 0:
+		if problem == nil && (!isObject || needRole && !hasRole) {
+			problem = invalid(fmt.Sprintf("%s[%d]", name, count), "must be an object with a role")
+		}
+		count++
+	})
+	if count == 0 {
 		return invalid(name, "is required, and must not be empty")
-	case !ok:
-		return invalid(fmt.Sprintf("%s[%d]", name, count-1), "must be an object with a role")
 	}
-	return nil
+	return problem
 }
 
 func (x *call) startMessage() {
@@ -243,20 +233,28 @@ func (x *call) startMessage() {
 	}
 }
 
-// readContent adds a string, or the text in an array of parts, to the prompt.
-func (x *call) readContent(content gjson.Result) {
-	content.ForEach(func(_, part gjson.Result) bool { // a string is its own only part
-		text := part.Str
-		switch {
-		case part.IsObject():
-			text = part.Get("text").Str
-		case part.Type == gjson.Number:
-			text = part.Raw
-		}
-		x.blocks.Add(text)
-		if x.last != nil {
-			x.last.WriteString(text)
-		}
-		return true
-	})
+// readContent adds the next value, a string or an array of parts, to the prompt.
+func (x *call) readContent() {
+	w := x.json
+	switch w.decoder.PeekKind() {
+	case '[':
+		w.each('[', func([]byte) { x.readContent() })
+	case '{':
+		w.each('{', func(member []byte) {
+			if isText, v := string(member) == "text", w.take(); isText {
+				x.addPrompt(w.text(v))
+			}
+		})
+	case '0':
+		x.addPrompt(w.take())
+	default:
+		x.addPrompt(w.text(w.take()))
+	}
+}
+
+func (x *call) addPrompt(text []byte) {
+	x.blocks.Add(text)
+	if x.last != nil {
+		x.last.Write(text)
+	}
 }

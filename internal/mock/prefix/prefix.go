@@ -28,11 +28,11 @@ var inWord = func() (table [256]uint8) {
 }()
 
 // Add appends text to the prompt. Its end also ends a word.
-func (b *Blocks) Add(text string) {
+func (b *Blocks) Add(text []byte) {
 	if !b.Hash {
 		count, before := 0, uint8(0)
-		for i := range len(text) {
-			now := inWord[text[i]]
+		for _, c := range text {
+			now := inWord[c]
 			count += int(now &^ before)
 			before = now
 		}
