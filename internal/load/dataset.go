@@ -1,0 +1,183 @@
+package load
+
+import (
+	"bufio"
+	"bytes"
+	"cmp"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"sync"
+	"time"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+)
+
+const maxRecordBytes = 32 << 20
+
+// A record is one entry of a data file.
+type record struct {
+	turns       []turn // at least one; a trace's has no messages yet
+	inputTokens int    // in a trace
+	blocks      []uint64
+	timed       bool
+}
+
+// A format reads records one at a time.
+type format interface {
+	next() (record, error) // io.EOF at a clean end
+	line() int             // where the record that was last tried starts
+}
+
+// A dataset streams a data file. Its errors name the file and the line.
+type dataset struct {
+	file    *os.File
+	budget  budget
+	format  format
+	records int
+}
+
+// A budget fails reads once a single record has taken too many bytes.
+type budget struct {
+	io.Reader
+	left int
+}
+
+func (b *budget) Read(p []byte) (int, error) {
+	if b.left <= 0 {
+		return 0, fmt.Errorf("a record is over the limit of %d MiB", maxRecordBytes>>20)
+	}
+	n, err := b.Reader.Read(p[:min(len(p), b.left)])
+	b.left -= n
+	return n, err
+}
+
+// asText drops a byte order mark, and decodes what follows as the mark says.
+func asText(r io.Reader) io.Reader { return transform.NewReader(r, unicode.BOMOverride(transform.Nop)) }
+
+// ReadText reads a text file, without its byte order mark.
+func ReadText(path string) ([]byte, error) {
+	f, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer f.Close()
+	return io.ReadAll(asText(f))
+}
+
+func openDataset(path string) (*dataset, error) {
+	f, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	d := &dataset{file: f, budget: budget{asText(f), maxRecordBytes}}
+	text := bufio.NewReaderSize(&d.budget, 64<<10)
+	head, err := text.Peek(text.Size())
+	if err != nil && !errors.Is(err, io.EOF) {
+		d.close()
+		return nil, err
+	}
+	switch head = bytes.TrimSpace(head); {
+	case bytes.HasPrefix(head, []byte("[")):
+		d.format = newJSONFormat(text, true, d.lineAt)
+	case bytes.HasPrefix(head, []byte("{")):
+		d.format = newJSONFormat(text, false, d.lineAt)
+	default:
+		d.format = newAzureFormat(text)
+	}
+	return d, nil
+}
+
+func (d *dataset) close() { d.file.Close() }
+
+func (d *dataset) next() (record, error) {
+	d.budget.left = maxRecordBytes
+	r, err := d.format.next()
+	switch {
+	case err == nil:
+		d.records++
+	case !errors.Is(err, io.EOF):
+		err = d.locate(err)
+	case d.records == 0:
+		err = fmt.Errorf("%s has no records: nothing to send", d.file.Name())
+	}
+	return r, err
+}
+
+func (d *dataset) locate(err error) error {
+	return fmt.Errorf("%s:%d: %w", d.file.Name(), d.format.line(), err)
+}
+
+// lineAt returns the line of the first JSON value at or after an offset in the
+// text. It reads the file again, so that good records cost no counting.
+func (d *dataset) lineAt(offset int64) int {
+	text := bufio.NewReader(asText(io.NewSectionReader(d.file, 0, 1<<62)))
+	for line := 1; ; offset-- {
+		c, err := text.ReadByte()
+		if err != nil || offset <= 0 && bytes.IndexByte([]byte(" \t\r\n,"), c) < 0 {
+			return line
+		}
+		if c == '\n' {
+			line++
+		}
+	}
+}
+
+// A survey is what one reading of a whole data file found.
+type survey struct {
+	records int
+	length  time.Duration // from the first timestamp to the last
+	untimed error         // why its times cannot be replayed
+}
+
+type fileVersion struct {
+	path           string
+	size, modified int64
+}
+
+var surveys sync.Map // fileVersion to survey
+
+func surveyFile(path string) (survey, error) {
+	info, err := os.Stat(path)
+	if err != nil {
+		return survey{}, err
+	}
+	if !info.Mode().IsRegular() {
+		return survey{}, fmt.Errorf("%s is not a regular file", path)
+	}
+	version := fileVersion{path, info.Size(), info.ModTime().UnixNano()}
+	if known, ok := surveys.Load(version); ok {
+		return known.(survey), nil
+	}
+	d, err := openDataset(path)
+	if err != nil {
+		return survey{}, err
+	}
+	defer d.close()
+	var s survey
+	var first time.Duration
+	for ; ; s.records++ {
+		r, err := d.next()
+		if errors.Is(err, io.EOF) {
+			surveys.Store(version, s)
+			return s, nil
+		}
+		if err != nil {
+			return survey{}, err
+		}
+		at := r.turns[0].at
+		if s.records == 0 {
+			first = at
+		}
+		if s.untimed == nil && (!r.timed || at-first < s.length) {
+			var missing error
+			if !r.timed {
+				missing = errors.New("the record has no timestamp")
+			}
+			s.untimed = d.locate(cmp.Or(missing, errors.New("the timestamp is earlier than the one before")))
+		}
+		s.length = at - first
+	}
+}

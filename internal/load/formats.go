@@ -1,0 +1,276 @@
+package load
+
+import (
+	"cmp"
+	"encoding/csv"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"hash/fnv"
+	"io"
+	"math"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/goodput/goodput/internal/wire"
+)
+
+// jsonFormat reads prompts, ShareGPT conversations and Mooncake traces, a
+// record per line or in one array. A record's fields say which it is.
+type jsonFormat struct {
+	decoder *json.Decoder
+	array   bool
+	start   int64
+	lineAt  func(offset int64) int
+}
+
+func newJSONFormat(r io.Reader, array bool, lineAt func(int64) int) *jsonFormat {
+	f := &jsonFormat{decoder: json.NewDecoder(r), array: array, lineAt: lineAt}
+	if array {
+		_, _ = f.decoder.Token() // the bracket that the caller has seen
+	}
+	return f
+}
+
+func (f *jsonFormat) line() int { return f.lineAt(f.start) }
+
+func (f *jsonFormat) next() (record, error) {
+	f.start = f.decoder.InputOffset()
+	if f.array && !f.decoder.More() {
+		if _, err := f.decoder.Token(); err != nil {
+			return record{}, errors.New("the array is not closed")
+		}
+		f.start = f.decoder.InputOffset()
+		if _, err := f.decoder.Token(); !errors.Is(err, io.EOF) {
+			return record{}, errors.New("there is more after the array")
+		}
+		return record{}, io.EOF
+	}
+	var r jsonRecord
+	err := f.decoder.Decode(&r)
+	if wrong, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
+		err = fmt.Errorf("%s cannot be a JSON %s", cmp.Or(wrong.Field, "a record"), wrong.Value)
+	}
+	if errors.Is(err, io.ErrUnexpectedEOF) || f.array && errors.Is(err, io.EOF) {
+		err = errors.New("the file ends inside a record")
+	}
+	if err != nil {
+		return record{}, err
+	}
+	return r.record()
+}
+
+type jsonRecord struct {
+	Prompt, Text            string
+	Messages, Conversations []jsonMessage
+	Timestamp               json.RawMessage   // may be anything in a file that is no trace
+	OutputTokens            *float64          `json:"output_tokens"`
+	OutputLength            *float64          `json:"output_length"`
+	InputLength             *float64          `json:"input_length"`
+	HashIDs                 []json.RawMessage `json:"hash_ids"`
+}
+
+type jsonMessage struct {
+	From, Role     string
+	Value, Content jsonText
+}
+
+// jsonText is a string, or a list of text parts.
+type jsonText string
+
+func (t *jsonText) UnmarshalJSON(data []byte) error {
+	if data[0] != '[' {
+		return json.Unmarshal(data, (*string)(t))
+	}
+	var parts []struct{ Text *string }
+	if err := json.Unmarshal(data, &parts); err != nil {
+		return err
+	}
+	var b strings.Builder
+	for _, p := range parts {
+		if p.Text == nil {
+			return errors.New("a message has a part that is not text")
+		}
+		b.WriteString(*p.Text)
+	}
+	*t = jsonText(b.String())
+	return nil
+}
+
+var roles = map[string]string{
+	"human": "user", "user": "user", "system": "system", "developer": "developer",
+	"gpt": "assistant", "assistant": "assistant", "chatgpt": "assistant", "bing": "assistant", "bard": "assistant",
+}
+
+func messagesOf(list []jsonMessage) ([]wire.Message, error) {
+	messages := make([]wire.Message, len(list))
+	for i, m := range list {
+		name := cmp.Or(m.From, m.Role)
+		role, ok := roles[strings.ToLower(name)]
+		if !ok {
+			return nil, fmt.Errorf("message %d has the unknown role %.40q", i+1, name)
+		}
+		messages[i] = wire.Message{Role: role, Content: string(cmp.Or(m.Value, m.Content))}
+	}
+	if !slices.ContainsFunc(messages, func(m wire.Message) bool { return m.Role == "user" && m.Content != "" }) {
+		return nil, errors.New("no message has a user's text")
+	}
+	return messages, nil
+}
+
+func (j *jsonRecord) record() (r record, err error) {
+	r.turns = make([]turn, 1)
+	switch text := cmp.Or(j.Prompt, j.Text); {
+	case j.Conversations != nil:
+		r.turns, err = conversation(j.Conversations)
+	case j.Messages != nil:
+		r.turns[0].messages, err = messagesOf(j.Messages)
+	case text != "":
+		r.turns[0].messages = userSays(text)
+	case j.InputLength != nil:
+		r.inputTokens, err = tokenCount("input_length", *j.InputLength)
+		for _, id := range j.HashIDs {
+			h := fnv.New64a()
+			h.Write(id)
+			r.blocks = append(r.blocks, h.Sum64())
+		}
+	default:
+		err = errors.New("the record has no prompt, text, messages, conversations or input_length")
+	}
+	if err != nil {
+		return record{}, err
+	}
+	if ms, err := strconv.ParseFloat(string(j.Timestamp), 64); err == nil && math.Abs(ms) < 4e12 {
+		r.timed, r.turns[0].at = true, time.Duration(math.Round(ms*1e6))
+	}
+	if n := cmp.Or(j.OutputTokens, j.OutputLength); n != nil {
+		r.turns[0].maxTokens, err = tokenCount("the output length", *n)
+	}
+	return r, err
+}
+
+// conversation splits a recorded chat into turns. A recorded reply is never
+// sent, since the server's own takes its place, but it sets the turn's limit.
+func conversation(list []jsonMessage) ([]turn, error) {
+	messages, err := messagesOf(list)
+	if err != nil {
+		return nil, err
+	}
+	var turns []turn
+	start := 0
+	for i, m := range messages {
+		switch {
+		case m.Role == "user":
+			turns = append(turns, turn{messages: slices.Clip(messages[start : i+1]), opens: start == 0})
+			start = i + 1
+		case m.Role == "assistant" && len(turns) > 0:
+			turns[len(turns)-1].maxTokens += countWords(m.Content)
+			start = i + 1
+		}
+	}
+	return turns, nil
+}
+
+// tokenCount makes a recorded 0 into 1, the least that a request can have.
+func tokenCount(field string, n float64) (int, error) {
+	if n < 0 || n > maxTokens || n != math.Trunc(n) {
+		return 0, fmt.Errorf("%s is %v, not a whole number from 0 to %d", field, n, maxTokens)
+	}
+	return max(1, int(n)), nil
+}
+
+// azureFormat reads the CSV of the Azure LLM inference traces.
+type azureFormat struct {
+	reader  *csv.Reader
+	columns []int // of azureColumns; nil before the header
+	width   int
+	at      int
+}
+
+var azureColumns = []string{"TIMESTAMP", "ContextTokens", "GeneratedTokens"}
+
+func newAzureFormat(r io.Reader) *azureFormat {
+	reader := csv.NewReader(r)
+	reader.FieldsPerRecord, reader.TrimLeadingSpace, reader.ReuseRecord = -1, true, true
+	return &azureFormat{reader: reader, at: 1}
+}
+
+func (f *azureFormat) line() int { return f.at }
+
+// row returns the next row that is not blank.
+func (f *azureFormat) row() ([]string, error) {
+	for {
+		row, err := f.reader.Read()
+		if bad, ok := errors.AsType[*csv.ParseError](err); ok {
+			f.at, err = bad.StartLine, bad.Err
+		}
+		if err != nil {
+			return nil, err
+		}
+		f.at, _ = f.reader.FieldPos(0)
+		for i := range row {
+			row[i] = strings.TrimSpace(row[i])
+		}
+		if slices.ContainsFunc(row, func(cell string) bool { return cell != "" }) {
+			return row, nil
+		}
+	}
+}
+
+func (f *azureFormat) header() error {
+	row, err := f.row()
+	if err != nil {
+		return err
+	}
+	for _, name := range azureColumns {
+		i := slices.IndexFunc(row, func(cell string) bool { return strings.EqualFold(cell, name) })
+		if i < 0 {
+			return fmt.Errorf("neither JSON nor a CSV header with the column %s", name)
+		}
+		f.columns = append(f.columns, i)
+	}
+	f.width = len(row)
+	return nil
+}
+
+func (f *azureFormat) next() (record, error) {
+	if f.columns == nil {
+		if err := f.header(); err != nil {
+			return record{}, err
+		}
+	}
+	row, err := f.row()
+	if err != nil {
+		return record{}, err
+	}
+	if len(row) != f.width {
+		return record{}, fmt.Errorf("the row has %d fields and the header %d", len(row), f.width)
+	}
+	at, err := parseTimestamp(row[f.columns[0]])
+	if err != nil {
+		return record{}, err
+	}
+	var tokens [2]int
+	for i, name := range azureColumns[1:] {
+		cell := row[f.columns[i+1]]
+		n, err := strconv.ParseFloat(cell, 64)
+		if err != nil {
+			return record{}, fmt.Errorf("%s is %.40q, not a number", name, cell)
+		}
+		if tokens[i], err = tokenCount(name, n); err != nil {
+			return record{}, err
+		}
+	}
+	return record{turns: []turn{{maxTokens: tokens[1], at: at}}, inputTokens: tokens[0], timed: true}, nil
+}
+
+func parseTimestamp(cell string) (time.Duration, error) {
+	for _, layout := range []string{time.DateTime, time.DateTime + "Z07:00"} {
+		if t, err := time.Parse(layout, strings.Replace(cell, "T", " ", 1)); err == nil {
+			return t.Sub(time.Unix(0, 0)), nil
+		}
+	}
+	return 0, fmt.Errorf("TIMESTAMP is %.40q, not a time like 2023-11-16 18:15:46.680590", cell)
+}

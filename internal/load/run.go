@@ -1,0 +1,374 @@
+package load
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"math"
+	"math/rand/v2"
+	"net/http"
+	"sync"
+	"time"
+
+	"github.com/goodput/goodput/internal/wire"
+)
+
+// A Call is one request. It is reused once Send has returned.
+type Call struct {
+	Index    int    // among the measured requests, from 0; negative during the warm-up
+	ID, Kind string // the ID is unique in the run, and across runs with Options.Fresh
+	API      wire.API
+	wire.Request
+	Body   []byte      // for /predict, in place of Request; read-only
+	Header http.Header // the workload's and the kind's; read-only
+	Keep   bool        // the reply's Content is needed
+
+	client *client // nil outside Run
+}
+
+// A Sender sends one request and judges its reply. It calls onOutput, from one
+// goroutine at a time, for each output event of a stream, and hangs up when
+// that returns false or ctx ends. Run decides what such an end is called.
+// The same ctx may serve later calls, so its end does not release anything.
+type Sender interface {
+	Send(ctx context.Context, c *Call, onOutput func(at time.Time, total int) bool) wire.Reply
+}
+
+// A Mark is the arrival of one output event.
+type Mark struct {
+	At    time.Duration // since the origin
+	Bytes int           // of output so far
+}
+
+// A Sample is what happened to one request.
+type Sample struct {
+	Index    int
+	ID, Kind string
+	Stream   bool
+	Origin   time.Time     // the planned send in an open loop, the actual send in a closed one
+	Late     time.Duration // how long the driver itself delayed a planned send
+	Planned  bool          // it had a planned time, and so Late means something
+	Stopped  time.Duration // so far in the run, time when every client only waited for a finished stream to close
+	Marks    []Mark
+	wire.Reply
+}
+
+// Latency is the time from the origin to the end.
+func (s *Sample) Latency() time.Duration { return s.End.Sub(s.Origin) }
+
+// TTFT is the time from the origin to the first output event, if there was one.
+func (s *Sample) TTFT() (time.Duration, bool) {
+	if len(s.Marks) == 0 {
+		return 0, false
+	}
+	return s.Marks[0].At, true
+}
+
+// TPOT is a stream's time per token after the first, if there was a second.
+func (s *Sample) TPOT() (time.Duration, bool) {
+	if len(s.Marks) == 0 || s.Tokens < 2 {
+		return 0, false
+	}
+	return (s.Marks[len(s.Marks)-1].At - s.Marks[0].At) / time.Duration(s.Tokens-1), true
+}
+
+// Meets reports whether the request succeeded within every limit.
+func (s *Sample) Meets(slo SLO) bool {
+	within := func(d, limit time.Duration) bool { return limit == 0 || d <= limit }
+	ttft, ok := s.TTFT()
+	if !ok {
+		ttft = s.Latency()
+	}
+	tpot, _ := s.TPOT()
+	return s.Outcome == wire.OK && within(ttft, slo.TTFT) && within(tpot, slo.TPOT) && within(s.Latency(), slo.Latency)
+}
+
+// Options are the settings of a run that are not the user's.
+type Options struct {
+	Round     uint64        // with Workload.Seed, seeds everything
+	Simulated bool          // put each origin off by up to 100 µs, to an instant of its own
+	Fresh     bool          // new text of the same shape in every run, unless Prompts.Repeat is set
+	Keep      bool          // fill Reply.Content; the sink may keep the Sample, which is otherwise reused
+	Measuring func()        // called once, between the warm-up's end and the first measured request
+	Sink      func(*Sample) // receives each measured request as it ends; calls never overlap
+}
+
+// Run sends one point of a workload, and returns when every request has ended.
+// If ctx ends first, Run returns its cause, and requests that were cut short are not samples.
+func Run(ctx context.Context, w Workload, s Sender, o Options) error {
+	if err := w.Validate(); err != nil {
+		return err
+	}
+	if w.Points()[0].Name != "" || w.Capacity.Share > 0 {
+		return errors.New("a single run cannot be a sweep or a capacity search")
+	}
+	ctx, fail := context.WithCancelCause(ctx)
+	defer fail(nil)
+	r := &run{Options: o, w: w, sender: s, ctx: ctx, fail: fail, seed: derive(w.Seed, o.Round)}
+	if err := r.prepare(); err != nil {
+		return err
+	}
+	defer func() {
+		for _, k := range r.kinds {
+			k.source.close()
+		}
+	}()
+	if w.Warmup > 0 {
+		r.send(w.warmup(), -w.Warmup)
+	}
+	if ctx.Err() == nil {
+		if o.Measuring != nil {
+			o.Measuring()
+		}
+		r.send(w, 0)
+	}
+	return context.Cause(ctx)
+}
+
+// warmup returns a workload that paces the warm-up: as the measured requests
+// are paced, or in a closed loop where that pace changes over time.
+func (w Workload) warmup() Workload {
+	w.Requests, w.Duration = w.Warmup, 0
+	if w.Rate == 0 {
+		w.Stages, w.Arrivals = nil, ""
+	}
+	return w
+}
+
+// A run holds what the warm-up and the measured phase share.
+type run struct {
+	Options
+	w      Workload
+	sender Sender
+	ctx    context.Context
+	fail   context.CancelCauseFunc
+
+	seed, idKey uint64
+	body        []byte
+	kinds       []*kind
+	mix         *deck
+}
+
+// A kind is a Kind in use.
+type kind struct {
+	Kind
+	source *source
+	extra  []byte
+	credit float64 // toward the next hang-up, which spreads them evenly and keeps their share exact
+}
+
+func (r *run) prepare() error {
+	var freshKey uint64
+	if r.Fresh {
+		freshKey = rand.Uint64() | 1
+	}
+	r.idKey = derive(r.seed^freshKey, forIDs)
+	shared := newSource(r.w.Prompts, r.seed, freshKey)
+	var weights []int
+	for i, k := range r.w.Kinds() {
+		seed := derive(derive(r.seed, forMix), uint64(i))
+		use := &kind{Kind: k, source: shared, credit: newRandom(derive(seed, forHangUps)).uniform()}
+		if k.Extra != "" {
+			use.extra = []byte(k.Extra)
+		}
+		if len(r.w.Mix) > 0 && !r.w.Mix[i].Prompts.isZero() {
+			use.source = newSource(k.Prompts, seed, freshKey)
+		}
+		r.kinds, weights = append(r.kinds, use), append(weights, k.Weight)
+	}
+	r.mix = newDeck(derive(r.seed, forMix), weights)
+
+	if r.w.Observation != "" {
+		o, err := ReadObservation(r.w.Observation)
+		r.body = o.Body
+		return err
+	}
+	r.body = []byte(cmp.Or(r.w.Body, "{}"))
+	return nil
+}
+
+// A phase is the warm-up or the measured part of a run.
+type phase struct {
+	*run
+	pace     Workload
+	open     bool
+	schedule *schedule // nil in a closed loop and for a trace
+	start    time.Time
+
+	jobs       sync.Mutex // guards the sources and the fields below
+	index, end int
+	traceStart time.Duration
+	spare      []*client
+
+	results sync.Mutex // guards the sink
+	clock   stopwatch
+}
+
+// send runs a phase, whose requests are numbered from first.
+func (r *run) send(pace Workload, first int) {
+	n := pace.Planned()
+	if pace.Arrivals == Trace {
+		whole := pace
+		whole.Duration = 0
+		n = whole.Planned()
+	}
+	p := &phase{run: r, pace: pace, open: pace.Open(), index: first, end: first + cmp.Or(n, math.MaxInt)}
+	if p.open && pace.Arrivals != Trace {
+		p.schedule = newSchedule(pace, n, derive(r.seed, forArrivals))
+	}
+	p.start = time.Now()
+	if p.open && pace.Concurrency == 0 {
+		p.unbounded()
+	} else {
+		p.bounded()
+	}
+}
+
+// bounded runs a fixed number of clients, each taking a job when it is free.
+func (p *phase) bounded() {
+	var clients []*client
+	// Dealt here, the first jobs do not depend on which goroutine starts first.
+	for range max(1, p.pace.Concurrency) {
+		c := p.newClient()
+		if !p.assign(c) {
+			break
+		}
+		clients = append(clients, c)
+	}
+	p.start = time.Now()
+	p.clock.add(len(clients))
+	var wg sync.WaitGroup
+	for _, c := range clients {
+		wg.Go(func() {
+			defer c.close()
+			defer p.clock.add(-1)
+			c.due = p.start
+			for c.work() && p.assign(c) {
+			}
+		})
+	}
+	wg.Wait()
+}
+
+// unbounded starts each job at its planned time, however many are in flight.
+func (p *phase) unbounded() {
+	var wg sync.WaitGroup
+	var pause sleeper
+	for {
+		c := p.spareClient()
+		if !p.assign(c) || !pause.until(p.ctx, p.start.Add(c.planned)) {
+			c.close()
+			break
+		}
+		wg.Go(func() {
+			c.due = p.start
+			c.work()
+			p.jobs.Lock()
+			defer p.jobs.Unlock()
+			p.spare = append(p.spare, c)
+		})
+	}
+	wg.Wait()
+	for _, c := range p.spare {
+		c.close()
+	}
+}
+
+func (p *phase) spareClient() *client {
+	p.jobs.Lock()
+	defer p.jobs.Unlock()
+	last := len(p.spare) - 1
+	if last < 0 {
+		return p.newClient()
+	}
+	c := p.spare[last]
+	p.spare = p.spare[:last]
+	return c
+}
+
+// assign gives a client its next job, if there is one.
+func (p *phase) assign(c *client) bool {
+	p.jobs.Lock()
+	defer p.jobs.Unlock()
+	if p.index == p.end || p.ctx.Err() != nil {
+		return false
+	}
+	k := p.kinds[p.mix.deal()]
+	c.kind, c.index, c.turns = k, p.index, c.turns[:min(cap(c.turns), p.end-p.index)]
+	if err := k.source.fill(c.turns); err != nil {
+		p.fail(err)
+		return false
+	}
+	for i := range c.turns {
+		if k.credit += k.HangUp.Share; k.credit >= 1 {
+			k.credit--
+			c.turns[i].hangsUp = true
+		}
+	}
+	if p.schedule != nil {
+		c.planned = p.schedule.next()
+	} else if p.open {
+		if p.index == 0 {
+			p.traceStart = c.turns[0].at
+		}
+		c.planned = time.Duration(float64(c.turns[0].at-p.traceStart) / p.pace.speed())
+		if p.pace.Duration > 0 && c.planned > p.pace.Duration {
+			p.end = p.index
+			return false
+		}
+	}
+	p.index += len(c.turns)
+	return true
+}
+
+// A stopwatch adds up the time during which no client is at work.
+type stopwatch struct {
+	mu      sync.Mutex
+	working int
+	since   time.Time
+	stopped time.Duration
+}
+
+func (s *stopwatch) add(clients int) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.working == 0 && !s.since.IsZero() {
+		s.stopped += time.Since(s.since)
+	}
+	if s.working += clients; s.working == 0 {
+		s.since = time.Now()
+	}
+}
+
+func (s *stopwatch) read() time.Duration {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.stopped
+}
+
+// A sleeper sleeps again and again on one timer.
+type sleeper struct{ timer *time.Timer }
+
+// until reports whether t came before the end of ctx.
+func (s *sleeper) until(ctx context.Context, t time.Time) bool {
+	return s.wait(ctx.Done(), time.Until(t)) && ctx.Err() == nil
+}
+
+// wait reports whether d passed before stop was closed.
+func (s *sleeper) wait(stop <-chan struct{}, d time.Duration) bool {
+	if d <= 0 {
+		return true
+	}
+	if s.timer == nil {
+		s.timer = time.NewTimer(d)
+	} else {
+		s.timer.Reset(d)
+	}
+	select {
+	case <-s.timer.C:
+		return true
+	case <-stop:
+		s.timer.Stop()
+		return false
+	}
+}
