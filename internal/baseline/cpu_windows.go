@@ -1,0 +1,5 @@
+package baseline
+
+import "os"
+
+func cpuModel() string { return os.Getenv("PROCESSOR_IDENTIFIER") }

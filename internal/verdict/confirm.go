@@ -1,0 +1,108 @@
+package verdict
+
+import (
+	"cmp"
+	"math"
+	"slices"
+
+	"github.com/goodput/goodput/internal/metrics"
+)
+
+// Confirm joins what [Judge] made of two runs of the same seeds against one
+// baseline. A metric has moved only if it moved in both. The lines show the
+// fresh run's figures.
+func Confirm(first, fresh Verdict) Verdict {
+	v := Verdict{
+		Errors: union(first.Errors, fresh.Errors),
+		Reason: cmp.Or(fresh.Reason, first.Reason),
+		Lines:  slices.Clone(fresh.Lines),
+	}
+	earlier := map[[2]string]Line{}
+	for _, l := range first.Lines {
+		earlier[[2]string{l.Row, l.Metric}] = l
+	}
+	var notes remarks
+	for i := range v.Lines {
+		l := &v.Lines[i]
+		key := [2]string{l.Row, l.Metric}
+		if note := l.confirm(earlier[key]); note != "" {
+			notes.add(note, l.Name())
+		}
+		delete(earlier, key)
+	}
+	for _, l := range first.Regressions() {
+		if _, left := earlier[[2]string{l.Row, l.Metric}]; left {
+			v.Reason = cmp.Or(v.Reason, l.Name()+" looked worse, and the fresh run did not measure it")
+		}
+	}
+	v.Notes = append(union(first.Notes, fresh.Notes), notes.list()...)
+	v.settle()
+	return v
+}
+
+func union(a, b []string) []string {
+	all := slices.Clone(a)
+	for _, s := range b {
+		if !slices.Contains(all, s) {
+			all = append(all, s)
+		}
+	}
+	return all
+}
+
+// confirm keeps of a fresh line's findings those that the first run shares.
+func (l *Line) confirm(first Line) (note string) {
+	const once = "worse in one run but not in the other, so not counted"
+	if l.overLimit != first.overLimit {
+		l.overLimit, note = false, once
+	}
+	c := l.test
+	switch {
+	case c == nil, l.moved == Inconclusive:
+		return note
+	case first.moved == Regressed && !c.wall && first.test.cleanBaseline():
+		// No machine disturbs the simulated clock: a failure there is the code's, however rare.
+		if l.moved != Regressed {
+			l.moved, l.Evidence = Regressed, first.Evidence+" of the first run"
+		}
+		return note
+	case l.moved != first.moved:
+		if l.moved == Regressed || first.moved == Regressed {
+			note = once
+		}
+	case l.moved == Regressed && !c.noisy:
+		doubt := c.doubt(first.test)
+		if doubt == "" {
+			return note
+		}
+		note = doubt
+	default:
+		return note
+	}
+	l.moved, l.Evidence = Pass, ""
+	return note
+}
+
+// doubt says why a simulated figure that looked worse in two runs has not regressed, if it has not.
+//
+// When both runs give the same figures the second adds no evidence, and any
+// change to a queue reshuffles who waits: only every pair being worse counts.
+// When they differ the code is random, some pairs will be better by luck, and
+// ranks decide. Both runs met the same baseline, which may be a lucky one, so
+// together they must clear the level that two independent tests would have.
+func (c *comparison) doubt(first *comparison) string {
+	bad := badSign(c.def)
+	if c.beyond(bad) == len(c.now) && first.beyond(bad) == len(first.now) {
+		return ""
+	}
+	repeats := slices.EqualFunc(first.now, c.now, func(a, b float64) bool { return math.Abs(a-b) <= c.around(a)/4 })
+	switch {
+	case repeats && c.def.Name == metrics.FailedShare:
+		return ""
+	case repeats:
+		return "worse under most seeds but not all, so not counted"
+	case rankSum(c.bounds(bad, slices.Concat(first.now, c.now))) > alpha*alpha:
+		return "varies between runs of one seed, and is not clearly worse"
+	}
+	return ""
+}

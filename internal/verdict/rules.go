@@ -1,0 +1,194 @@
+package verdict
+
+import (
+	"cmp"
+	"fmt"
+	"go/version"
+	"maps"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/goodput/goodput/internal/baseline"
+	"github.com/goodput/goodput/internal/metrics"
+)
+
+// Rules say how two runs were made and what the user asks of them.
+type Rules struct {
+	Old, New baseline.Setup
+
+	// Paired says that round k of each side ran next to the other's.
+	Paired bool
+	// Instrumented is "-race" or "-cover" if the run was built with one.
+	Instrumented string
+
+	// Tolerances are fractions of the baseline's figure. An entry also turns its metric on.
+	Tolerances map[string]float64
+	// Ignore lists metrics not to hold against the baseline. A "*" matches any
+	// text, but spares the metrics in Tolerances. Limits still apply.
+	Ignore []string
+	// Limits are the worst medians allowed, in each metric's unit, in every row that has the metric.
+	Limits map[string]float64
+
+	defs map[string]metrics.Def // ahead of the table's, for the units of foreign files
+}
+
+// Validate reports a tolerance, limit or pattern that cannot mean what the user wanted.
+func (r Rules) Validate() error {
+	for _, name := range slices.Sorted(maps.Keys(r.Tolerances)) {
+		if err := r.check(name); err != nil {
+			return fmt.Errorf("tolerance: %w", err)
+		}
+		if t := r.Tolerances[name]; !baseline.Finite(t) || t < 0 {
+			return fmt.Errorf("the tolerance of %s is %v; it must be a fraction such as 0.05", name, t)
+		}
+	}
+	for _, name := range slices.Sorted(maps.Keys(r.Limits)) {
+		if err := r.check(name); err != nil {
+			return fmt.Errorf("limit: %w", err)
+		}
+		if limit := r.Limits[name]; !baseline.Finite(limit) || limit < 0 {
+			return fmt.Errorf("the limit of %s is %v; it must be a number that is not negative", name, limit)
+		}
+	}
+	known := append(metrics.All(), slices.Collect(maps.Values(r.defs))...)
+	for _, pattern := range r.Ignore {
+		if !strings.Contains(pattern, "*") {
+			if err := r.check(pattern); err != nil {
+				return fmt.Errorf("ignore: %w", err)
+			}
+			continue
+		}
+		// Servers name their own timings, so only the table's can be checked.
+		re := glob(pattern)
+		if !strings.Contains(pattern, "server") && !slices.ContainsFunc(known, func(d metrics.Def) bool { return re.MatchString(d.Name) }) {
+			return fmt.Errorf("ignore: no metric matches %q", pattern)
+		}
+	}
+	return nil
+}
+
+func (r Rules) check(name string) error {
+	if _, ok := r.defs[name]; ok {
+		return nil
+	}
+	return metrics.Check(name)
+}
+
+func (r Rules) lookup(name string) (metrics.Def, bool) {
+	if def, ok := r.defs[name]; ok {
+		return def, true
+	}
+	return metrics.Lookup(name)
+}
+
+// glob differs from path.Match in that "*" crosses the slash of "allocs/req".
+func glob(pattern string) *regexp.Regexp {
+	quoted := regexp.QuoteMeta(strings.ToValidUTF8(pattern, "?"))
+	return regexp.MustCompile("^" + strings.ReplaceAll(quoted, `\*`, ".*") + "$")
+}
+
+func (r Rules) ignores(name string) bool {
+	if _, asked := r.Tolerances[name]; asked {
+		return slices.Contains(r.Ignore, name)
+	}
+	return slices.ContainsFunc(r.Ignore, func(pattern string) bool { return glob(pattern).MatchString(name) })
+}
+
+// noisy reports whether the machine's state shows in the metric.
+func (r Rules) noisy(def metrics.Def) bool {
+	return r.New.Wall || def.Family == metrics.CPU || def.Name == metrics.TimePerOp
+}
+
+// exact reports whether the metric is read off the simulated clock, which instrumentation leaves alone.
+func (r Rules) exact(def metrics.Def) bool { return def.Family == metrics.Timed && !r.noisy(def) }
+
+// A margin is how far a figure may move. A move must exceed both parts: a share
+// of a figure near zero is no margin at all.
+type margin struct{ share, floor float64 }
+
+// wallFloors are for counts that hover near zero on the wall clock.
+var wallFloors = map[string]float64{
+	metrics.UpstreamConns: 0.1,
+	metrics.UpstreamCalls: 0.02,
+	metrics.GoodShare:     0.02,
+	metrics.CachedTokens:  1,
+}
+
+func (r Rules) defaultMargin(def metrics.Def) margin {
+	perOp := strings.HasSuffix(def.Name, "/op")
+	var m margin
+	switch {
+	case def.Family == metrics.CPU && r.Paired:
+		return margin{share: 0.04}
+	case def.Family == metrics.CPU, def.Name == metrics.TimePerOp:
+		return margin{share: 0.10}
+	case def.Family == metrics.Allocs:
+		m = margin{0.02, 0.01}
+	case def.Family == metrics.Bytes:
+		m = margin{0.05, 1}
+	case r.New.Wall && def.Time:
+		m.floor = 1e-3
+	case r.New.Wall:
+		m.floor = wallFloors[def.Name]
+	case def.Time:
+		m = margin{0.01, 10e-6}
+	case def.Name != metrics.FailedShare:
+		m.share = 0.01
+	}
+	switch {
+	case r.New.Wall && def.Tail:
+		m.share = 0.25
+	case r.New.Wall && (def.Family == metrics.Timed || !perOp):
+		// On real sockets, what a request allocates depends on how reads and connections fall.
+		m.share = 0.10
+	}
+	return m
+}
+
+// margin returns the metric's margin and, if that is wider than usual, why.
+func (r Rules) margin(def metrics.Def) (m margin, loosened string) {
+	m = r.defaultMargin(def)
+	if share, ok := r.Tolerances[def.Name]; ok {
+		if share > m.share {
+			loosened = "on request"
+		}
+		m.share = share
+	}
+	var least float64
+	var why string
+	switch {
+	case def.Family == metrics.Allocs, def.Family == metrics.Bytes:
+		least, why = 0.25, r.otherBuild()
+	case def.Family == metrics.CPU, def.Name == metrics.TimePerOp && !r.New.Wall:
+		least, why = 0.50, cmp.Or(r.otherCPU(), r.otherBuild())
+	}
+	if why != "" && least > m.share {
+		m.share, loosened = least, "because "+why
+	}
+	return m, loosened
+}
+
+func (r Rules) otherBuild() string {
+	minor := func(v string) string {
+		v, _, _ = strings.Cut(v, " ") // experiments follow the version
+		return cmp.Or(version.Lang(v), v)
+	}
+	switch {
+	case minor(r.Old.Go) != minor(r.New.Go):
+		return fmt.Sprintf("the baseline is from %s and this run from %s", r.Old.Go, r.New.Go)
+	case r.Old.Method != r.New.Method:
+		return fmt.Sprintf("the baseline is from measuring method %d and this run from %d", r.Old.Method, r.New.Method)
+	}
+	return ""
+}
+
+func (r Rules) otherCPU() string {
+	describe := func(s baseline.Setup) string {
+		return fmt.Sprintf("%s (%s/%s)", cmp.Or(s.CPU, "an unknown CPU"), s.OS, s.Arch)
+	}
+	if old, now := describe(r.Old), describe(r.New); old != now {
+		return fmt.Sprintf("the baseline is from %s and this run from %s", old, now)
+	}
+	return ""
+}
