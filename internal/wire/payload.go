@@ -13,6 +13,7 @@ type payload struct {
 	cursor
 	dialect *dialect
 	stream  bool
+	ownRule bool   // Options.Accept applies
 	event   []byte // the name of the event that carries it
 	pieces  []piece
 	facts
@@ -153,7 +154,12 @@ func (p *payload) isEnvelope() bool {
 	if bytes.HasSuffix(kind, []byte("error")) || bytes.HasSuffix(kind, []byte("Error")) {
 		return true
 	}
-	return !p.known && (p.detail != nil && p.others == 0 || p.message.hasText() && p.code >= 400)
+	if p.ownRule && p.others > 0 {
+		return false // the user's rule knows what these members mean
+	}
+	// /predict may send its timings, or null actions, with an error.
+	bare := !p.known || p.dialect.api == Predict && !p.filled
+	return bare && (p.detail != nil || p.message.hasText() && p.code >= 400)
 }
 
 // nonBlank consumes a value, and returns it unless it is made only of null, false, 0 and "".

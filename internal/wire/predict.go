@@ -11,10 +11,6 @@ var predictDialect = dialect{
 	path:   "/predict",
 	suffix: "/predict",
 	field:  predictField,
-	settle: func(p *payload) {
-		// An error's detail may come with timings, or with actions that are null.
-		p.failed = p.failed || p.detail != nil && !p.filled && p.others == 0
-	},
 }
 
 func predictField(p *payload, key []byte) bool {

@@ -81,6 +81,7 @@ func (r *reader) begin(resp *http.Response, o Options) {
 	}
 	r.payload.dialect = o.API.orChat()
 	r.payload.stream = o.Stream && o.API != Predict
+	r.payload.ownRule = o.Accept != nil && o.API == Predict
 }
 
 func (r *reader) release() {
@@ -180,7 +181,7 @@ func (r *reader) readPlain(size int64) {
 		r.decide(IncompleteStream, "the body ended inside its JSON")
 	case shape == invalid:
 		r.decide(MalformedResponse, "the body is not one JSON value: "+r.quote(string(body)))
-	case r.API == Predict && r.Accept != nil:
+	case p.ownRule:
 		if err := r.Accept(body); err != nil {
 			r.decide(MalformedResponse, err.Error())
 		}
