@@ -3,6 +3,7 @@ package mockserver
 import (
 	"bytes"
 	"compress/gzip"
+	"errors"
 	"net/http"
 	"strconv"
 	"strings"
@@ -230,7 +231,10 @@ func (x *call) close() {
 	}
 	x.prepare()
 	x.settle()
-	if x.write((*gzip.Writer).Close) != nil && x.statusHasBody() {
+	err := x.write((*gzip.Writer).Close)
+	// A client may hang up at the terminator, while the bytes after it trickle out.
+	atTheEnd := x.sink.bytewise && (x.zipping || x.sink.unsent <= len("\r\n\r\n"))
+	if err != nil && !atTheEnd && !errors.Is(err, http.ErrBodyNotAllowed) {
 		x.progress.whole, x.progress.left = false, !x.mock.closed.Load()
 		x.publish()
 	} else if x.fault.Kind == CloseIdle {
@@ -238,22 +242,20 @@ func (x *call) close() {
 	}
 }
 
-func (x *call) statusHasBody() bool {
-	return x.status != http.StatusNoContent && x.status != http.StatusNotModified
-}
-
 // retract forgets what was rendered but never written.
 func (x *call) retract() {
 	x.entry.mu.Lock()
 	defer x.entry.mu.Unlock()
-	x.progress = x.entry.sent
-	x.progress.fault = x.fault.Kind
+	fault := x.progress.fault
+	x.progress = x.sent
+	x.progress.fault = fault
 }
 
 // A sink is the last step before net/http.
 type sink struct {
 	w        http.ResponseWriter
 	bytewise bool
+	unsent   int // of the latest bytewise write
 }
 
 func (w *sink) Write(p []byte) (int, error) {
@@ -261,6 +263,7 @@ func (w *sink) Write(p []byte) (int, error) {
 		return w.w.Write(p)
 	}
 	for i := range p {
+		w.unsent = len(p) - i
 		if _, err := w.w.Write(p[i : i+1]); err != nil {
 			return i, err
 		}
@@ -272,4 +275,10 @@ func (w *sink) Write(p []byte) (int, error) {
 	return len(p), nil
 }
 
-func (w *sink) flush() error { return http.NewResponseController(w.w).Flush() }
+func (w *sink) flush() error {
+	err := http.NewResponseController(w.w).Flush()
+	if errors.Is(err, http.ErrNotSupported) {
+		return nil // behind a wrapper that hides Flush, the reply arrives at its end
+	}
+	return err
+}
