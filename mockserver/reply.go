@@ -58,7 +58,7 @@ func (r *Reply) validate(v *violations, at string) {
 	if r.Body != "" && r.hasParts() {
 		v.check(false, at+"Body", "excludes Reasoning, Text, Refusal and ToolCalls")
 	}
-	if r.Fault.Kind != "" {
+	if f := &r.Fault; f.Kind != "" || f.After != 0 || f.Status != 0 { // else a forgotten Kind would pass for no fault
 		r.Fault.validate(v, at+"Fault.")
 	}
 }
@@ -196,10 +196,10 @@ func (x *call) compose(r *Reply, cached int) {
 	switch {
 	case x.fault.Kind == NoOutput || x.api.output == noTokens:
 	case r.hasParts():
-		a.script(r, cmp.Or(limit, -1), x.api.output == onlyText)
+		a.script(r, cmp.Or(limit, maxTokens), x.api.output == onlyText)
 	case x.forcedTool != "":
 		forced := Reply{ToolCalls: []ToolCall{{x.forcedTool, `{"id":"` + draws.text(1) + `"}`}}}
-		a.script(&forced, cmp.Or(limit, -1), false)
+		a.script(&forced, cmp.Or(limit, maxTokens), false)
 	default:
 		tokens, reasoning := cmp.Or(cfg.Tokens, limit, 16), cfg.ReasoningTokens
 		if limit > 0 && (tokens >= limit || x.ignoreEOS) {
