@@ -124,9 +124,7 @@ func (c *client) request(index int, t turn, planned time.Time) bool {
 	} else if t.opens && len(c.turns) > 1 {
 		c.history = t.messages[:len(t.messages)-1]
 	}
-	if index >= 0 && c.Sink != nil {
-		c.deliver(s)
-	}
+	c.deliver(s)
 	return true
 }
 
@@ -215,6 +213,13 @@ func (c *client) mark(at time.Time, total int) bool {
 }
 
 func (c *client) deliver(s *Sample) {
+	sink := c.Sink
+	if s.Index < 0 {
+		sink = c.Warmed
+	}
+	if sink == nil {
+		return
+	}
 	if c.Keep {
 		kept := *s
 		kept.Marks = slices.Clone(s.Marks)
@@ -222,7 +227,7 @@ func (c *client) deliver(s *Sample) {
 	}
 	c.results.Lock()
 	defer c.results.Unlock()
-	c.Sink(s)
+	sink(s)
 }
 
 // awaitClose waits, off the clock and for at most d, until the rest of a finished stream has been read.

@@ -3,7 +3,6 @@ package load
 import (
 	"bufio"
 	"bytes"
-	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -171,12 +170,12 @@ func surveyFile(path string) (survey, error) {
 		if s.records == 0 {
 			first = at
 		}
-		if s.untimed == nil && (!r.timed || at-first < s.length) {
-			var missing error
-			if !r.timed {
-				missing = errors.New("the record has no timestamp")
-			}
-			s.untimed = d.locate(cmp.Or(missing, errors.New("the timestamp is earlier than the one before")))
+		switch {
+		case s.untimed != nil:
+		case !r.timed:
+			s.untimed = d.locate(errors.New("the record has no timestamp"))
+		case at-first < s.length:
+			s.untimed = d.locate(errors.New("the timestamp is earlier than the one before"))
 		}
 		s.length = at - first
 	}

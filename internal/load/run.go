@@ -91,6 +91,7 @@ type Options struct {
 	Keep      bool          // fill Reply.Content; the sink may keep the Sample, which is otherwise reused
 	Measuring func()        // called once, between the warm-up's end and the first measured request
 	Sink      func(*Sample) // receives each measured request as it ends; calls never overlap
+	Warmed    func(*Sample) // the same for the warm-up's requests, whose Index is negative
 }
 
 // Run sends one point of a workload, and returns when every request has ended.

@@ -85,3 +85,15 @@ func (t *serverTimes) report(set Set, ok int) (notes []string) {
 	}
 	return notes
 }
+
+// ServerDistributions lists, sorted, the set's distributions of times that the server reported.
+func (s Set) ServerDistributions() []string {
+	var names []string
+	for name := range s {
+		if rest, ok := strings.CutPrefix(name, "p50-"+ServerPrefix); ok {
+			names = append(names, ServerPrefix+strings.TrimSuffix(rest, "-sec"))
+		}
+	}
+	slices.Sort(names)
+	return names
+}

@@ -1,0 +1,195 @@
+package main
+
+import (
+	"bufio"
+	"cmp"
+	"encoding/json"
+	"errors"
+	"flag"
+	"fmt"
+	"io/fs"
+	"maps"
+	"math"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/goodput/goodput/internal/baseline"
+	"github.com/goodput/goodput/internal/load"
+	"github.com/goodput/goodput/internal/metrics"
+	"github.com/goodput/goodput/internal/wire"
+)
+
+// records are what bench and predict write besides their results: a row for
+// each request, and each round in Go benchmark format.
+type records struct {
+	rounds              int
+	rowsPath, benchPath string
+
+	rowsFile *os.File
+	rows     *bufio.Writer // keeps its first error for Flush
+	table    []baseline.Row
+}
+
+func (r *records) declare(fs *flag.FlagSet) {
+	r.rounds = 1
+	parsed(fs, &r.rounds, "rounds", "repeat everything so many `times`; benchstat wants 10 (default 1)", positiveInt)
+	fs.StringVar(&r.benchPath, "benchfmt", "", "write the rounds to this `file` in Go benchmark format")
+	fs.StringVar(&r.rowsPath, "rows", "", "write a JSON line for each request to this `file`")
+}
+
+// checkOutput makes a file's folders and finds out now, before any load,
+// whether it can be written. A file that is there keeps its contents.
+func checkOutput(flagName, path string) error {
+	if path == "" {
+		return nil
+	}
+	_, err := os.Lstat(path)
+	isNew := errors.Is(err, fs.ErrNotExist)
+	var f *os.File
+	if err = os.MkdirAll(filepath.Dir(path), 0o777); err == nil {
+		f, err = os.OpenFile(path, os.O_WRONLY|os.O_CREATE, 0o666)
+	}
+	if err != nil {
+		return fmt.Errorf("--%s: %w", flagName, err)
+	}
+	f.Close()
+	if isNew {
+		return os.Remove(path)
+	}
+	return nil
+}
+
+func (r *records) open() (err error) {
+	if r.rowsPath != "" && filepath.Clean(r.rowsPath) == filepath.Clean(r.benchPath) {
+		return errors.New("--rows and --benchfmt name the same file")
+	}
+	if err := cmp.Or(checkOutput("benchfmt", r.benchPath), checkOutput("rows", r.rowsPath)); err != nil || r.rowsPath == "" {
+		return err
+	}
+	if r.rowsFile, err = os.Create(r.rowsPath); err != nil {
+		return err
+	}
+	r.rows = bufio.NewWriterSize(r.rowsFile, 64<<10)
+	return nil
+}
+
+func (r *records) label(round int, level string) string {
+	label := strings.ReplaceAll(strings.TrimPrefix(level, "/"), "/", " ")
+	if r.rounds > 1 {
+		label = fmt.Sprintf("round %d/%d %s", round+1, r.rounds, label)
+	}
+	return label
+}
+
+type requestRow struct {
+	Level        string             `json:"level,omitempty"`
+	Round        int                `json:"round"`
+	Index        int                `json:"index"`
+	ID           string             `json:"id"`
+	Kind         string             `json:"kind,omitempty"`
+	Origin       time.Time          `json:"origin"`
+	Outcome      wire.Outcome       `json:"outcome"`
+	Status       int                `json:"status,omitempty"`
+	Message      string             `json:"message,omitempty"`
+	Latency      decimal            `json:"latency_ms"`
+	TTFT         decimal            `json:"ttft_ms"`
+	TPOT         decimal            `json:"tpot_ms"`
+	Late         decimal            `json:"lateness_ms"`
+	Tokens       int                `json:"output_tokens"`
+	Estimated    bool               `json:"output_tokens_estimated"`
+	PromptTokens int                `json:"prompt_tokens,omitempty"`
+	CachedTokens int                `json:"cached_tokens,omitempty"`
+	Server       map[string]float64 `json:"server_ms,omitempty"`
+}
+
+func (r *records) row(round int, level string, s *load.Sample) {
+	if r.rows == nil {
+		return
+	}
+	ms := func(d time.Duration, ok bool) decimal { return decimal{millis(d), 3, ok} }
+	_ = json.NewEncoder(r.rows).Encode(requestRow{
+		Level: level, Round: round + 1, Index: s.Index, ID: s.ID, Kind: s.Kind, Origin: s.Origin.UTC(),
+		Outcome: s.Outcome, Status: s.Status, Message: s.Message,
+		Latency: ms(s.Latency(), true), TTFT: ms(s.TTFT()), TPOT: ms(s.TPOT()), Late: ms(s.Late, s.Planned),
+		Tokens: s.Tokens, Estimated: s.Estimated, PromptTokens: s.PromptTokens, CachedTokens: s.CachedTokens,
+		Server: serverMillis(s.Server),
+	})
+}
+
+// round adds a finished round of one level to the benchmark table.
+func (r *records) round(name string, s metrics.Summary) {
+	if s.Requests == 0 {
+		return
+	}
+	i := slices.IndexFunc(r.table, func(row baseline.Row) bool { return row.Name == name })
+	if i < 0 {
+		i, r.table = len(r.table), append(r.table, baseline.Row{Name: name})
+	}
+	r.table[i].Rounds = append(r.table[i].Rounds, baseline.Round{Requests: s.Requests, Values: s.Values})
+	for _, kind := range slices.Sorted(maps.Keys(s.Kinds)) {
+		r.round(name+"/kind="+kind, s.Kinds[kind])
+	}
+}
+
+// close finishes the files, also after a failure, and returns all that went wrong.
+func (r *records) close(benchmark string, failure error) error {
+	errs := []error{failure}
+	if r.rows != nil {
+		errs = append(errs, r.rows.Flush(), r.rowsFile.Close())
+	}
+	if r.benchPath != "" && len(r.table) > 0 {
+		text, err := baseline.Format(&baseline.File{Test: benchmark, Setup: baseline.Here(true), Rows: r.table})
+		if err == nil {
+			err = os.WriteFile(r.benchPath, text, 0o666)
+		}
+		errs = append(errs, err)
+	}
+	return errors.Join(errs...)
+}
+
+func millis(d time.Duration) float64 { return float64(d) / 1e6 }
+
+// serverMillis gives back the numbers that the server sent, without the noise of a trip through seconds.
+func serverMillis(seconds map[string]float64) map[string]float64 {
+	ms := make(map[string]float64, len(seconds))
+	for key, v := range seconds {
+		if math.Abs(v) < 1e100 {
+			ms[key] = math.Round(v*1e9) / 1e6
+		}
+	}
+	return ms
+}
+
+// A decimal is a JSON number with a fixed count of places, or null.
+type decimal struct {
+	value  float64
+	places int
+	ok     bool
+}
+
+func (d decimal) MarshalJSON() ([]byte, error) {
+	if !d.ok {
+		return []byte("null"), nil
+	}
+	return strconv.AppendFloat(nil, d.value, 'f', d.places, 64), nil
+}
+
+// An object is a JSON object that keeps its members in order.
+type object []string
+
+// add panics on a value that has no JSON form, which is this program's mistake.
+func (o *object) add(key string, value any) {
+	member, err := json.Marshal(map[string]any{key: value})
+	if err != nil {
+		panic(err)
+	}
+	*o = append(*o, string(member[1:len(member)-1]))
+}
+
+func (o object) bytes() []byte { return []byte("{" + strings.Join(o, ",") + "}\n") }
+
+func (o object) MarshalJSON() ([]byte, error) { return o.bytes(), nil }
