@@ -3,8 +3,6 @@ package wire
 import (
 	"bytes"
 	"cmp"
-
-	"github.com/go-json-experiment/json/jsontext"
 )
 
 // A payload is one JSON text of a reply, an event's data or a plain body, and what it says.
@@ -165,7 +163,7 @@ func (p *payload) isEnvelope() bool {
 // nonBlank consumes a value, and returns it unless it is made only of null, false, 0 and "".
 // Typed servers send such zero values in the error member of healthy replies.
 func (p *payload) nonBlank() value {
-	start := p.dec.InputOffset()
+	start := p.pos
 	if p.anyLeaf(func(v value) bool {
 		f, _ := v.number()
 		return f != 0 || v.hasText() || string(v) == "true"
@@ -231,9 +229,9 @@ func isFailure(finish []byte) bool {
 	return false
 }
 
-// expect notes a member that we use and whose value is neither null nor of the given kind.
-func (p *payload) expect(kind jsontext.Kind, name string) {
-	if k := p.peek(); k != kind && k != 'n' {
+// expect notes a member that we use and whose value is not null and does not start with first.
+func (p *payload) expect(first byte, name string) {
+	if k := p.peek(); k != first && k != 'n' {
 		p.wrong = name
 	}
 }

@@ -17,7 +17,7 @@ func predictField(p *payload, key []byte) bool {
 	switch string(key) {
 	case "actions":
 		p.known, p.native = true, true
-		if k := p.peek(); k == 't' || k == 'f' || k == '0' {
+		if k := p.peek(); k != '[' && k != '{' && k != '"' && k != 'n' {
 			p.wrong = "actions"
 		}
 		p.filled = p.anyLeaf(func(v value) bool { return !v.isNull() && string(v) != `""` })
