@@ -69,7 +69,7 @@ type progress struct {
 	contentType []string
 	marks       []mark
 	parts       []part
-	raw         []tape.Chunk // in place of marks and parts, for bytes that the mock did not compose
+	raw         []tape.Chunk // unless nil, collects bytes that the mock did not compose, in place of marks and parts
 	finish      string
 	usage       Usage
 	fault       FaultKind

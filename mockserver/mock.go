@@ -227,9 +227,9 @@ func (x *call) settle() {
 }
 
 func (x *call) publish() {
-	x.entry.mu.Lock()
-	x.entry.sent = x.progress
-	x.entry.mu.Unlock()
+	x.mu.Lock()
+	x.sent = x.progress
+	x.mu.Unlock()
 }
 
 // check applies the Config's conditions to a request.

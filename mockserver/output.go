@@ -29,7 +29,6 @@ type output struct {
 	written  int      // bytes of the body that came before buf
 	progress progress // counts what is in buf as sent
 	stamped  int      // how many marks have their time
-	raw      bool     // the mock did not compose the reply, so the journal keeps its bytes
 	pad      int      // for the next payload
 	head     []byte   // what each of a stream's events starts with
 	sequence int      // the number of the next event, where the API has one
@@ -191,7 +190,7 @@ func (x *call) prepare() {
 	for marks := x.progress.marks; x.stamped < len(marks); x.stamped++ {
 		marks[x.stamped].at = x.now
 	}
-	if x.raw && len(x.buf) > 0 {
+	if x.progress.raw != nil && len(x.buf) > 0 {
 		x.progress.raw = append(x.progress.raw, tape.Chunk{At: x.now, Data: bytes.Clone(x.buf)})
 	}
 }
@@ -244,8 +243,8 @@ func (x *call) close() {
 
 // retract forgets what was rendered but never written.
 func (x *call) retract() {
-	x.entry.mu.Lock()
-	defer x.entry.mu.Unlock()
+	x.mu.Lock()
+	defer x.mu.Unlock()
 	fault := x.progress.fault
 	x.progress = x.sent
 	x.progress.fault = fault

@@ -2,6 +2,7 @@ package mockserver
 
 import (
 	"bytes"
+	"errors"
 	"io"
 	"maps"
 	"net/http"
@@ -41,7 +42,7 @@ func (x *call) replay() {
 
 // sendRaw sends an exchange, whose times count from origin.
 func (x *call) sendRaw(e *tape.Exchange, origin time.Duration) {
-	x.raw, x.due = true, origin+e.HeaderAt
+	x.progress.raw, x.due = []tape.Chunk{}, origin+e.HeaderAt
 	if !x.respond(e.Status, e.Header["Content-Type"]) {
 		return
 	}
@@ -97,7 +98,7 @@ func (x *call) record() {
 		return
 	}
 	defer take.Close()
-	x.raw, x.status, x.contentType, x.length = true, take.Status, take.Header["Content-Type"], -1
+	x.progress.raw, x.status, x.contentType, x.length = []tape.Chunk{}, take.Status, take.Header["Content-Type"], -1
 	x.extraHeaders[1] = take.Header
 	for err == nil {
 		if !x.sleepUntil(0) || !x.flush() {
@@ -160,7 +161,7 @@ func (m *Mock) recordInfo(r *http.Request) (*tape.Exchange, error) {
 	for err == nil {
 		_, err = take.Next()
 	}
-	if err != io.EOF {
+	if !errors.Is(err, io.EOF) {
 		return nil, err
 	}
 	take.Save()

@@ -63,7 +63,7 @@ func (x *call) sendStream() {
 		return
 	}
 	events := x.tokens/x.mock.cfg.TokensPerEvent + len(x.parts)
-	x.progress.parts, x.progress.marks = x.parts, make([]mark, 0, min(events, 4096))
+	x.progress.parts, x.progress.marks = x.parts, make([]mark, 0, min(events, 1<<16))
 	if x.framing.EarlyHeaders {
 		if !x.sleepUntil(0) {
 			return

@@ -80,7 +80,7 @@ func serveForTest(t testing.TB, l net.Listener, cfg Config) *Server {
 // Serve serves a mock on l in the background. It closes l on an error, as
 // [Server.Close] does otherwise. If l has a DialContext method, the server's
 // client dials through it.
-func Serve(l net.Listener, cfg Config) (_ *Server, err error) {
+func Serve(l net.Listener, cfg Config) (s *Server, err error) {
 	defer func() {
 		if err != nil {
 			l.Close()
@@ -91,7 +91,7 @@ func Serve(l net.Listener, cfg Config) (_ *Server, err error) {
 		return nil, err
 	}
 	address := l.Addr().String()
-	s := &Server{Mock: m, URL: "http://" + strings.TrimSuffix(address, ":80"), dialer: new(net.Dialer)}
+	s = &Server{Mock: m, URL: "http://" + strings.TrimSuffix(address, ":80"), dialer: new(net.Dialer)}
 	if d, ok := l.(dialer); ok {
 		s.dialer = d
 	}

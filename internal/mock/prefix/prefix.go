@@ -1,7 +1,10 @@
 // Package prefix counts a prompt's tokens and models an engine's prefix cache.
 package prefix
 
-import "sync"
+import (
+	"slices"
+	"sync"
+)
 
 // BlockSize is how many tokens are cached together.
 const BlockSize = 16
@@ -102,8 +105,8 @@ func (c *Cache) Admit(blocks []uint64) (cached int) {
 		cached += BlockSize
 	}
 	// A block is useless without those before it, so the last must be the first to go.
-	for i := len(blocks) - 1; i >= 0; i-- {
-		c.touch(blocks[i])
+	for _, hash := range slices.Backward(blocks) {
+		c.touch(hash)
 	}
 	return cached
 }

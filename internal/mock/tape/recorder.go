@@ -129,7 +129,7 @@ func (t *Take) Next() ([]byte, error) {
 	if t.size += n; t.size > maxReply {
 		err = fmt.Errorf("the reply is over %d MiB", maxReply>>20)
 	}
-	t.Broken = err != nil && err != io.EOF
+	t.Broken = err != nil && !errors.Is(err, io.EOF)
 	return data, err
 }
 

@@ -1,0 +1,154 @@
+package mockserver_test
+
+import (
+	"bytes"
+	"context"
+	"io"
+	"net/http"
+	"strings"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	"go.uber.org/goleak"
+
+	"github.com/goodput/goodput/internal/wire"
+	"github.com/goodput/goodput/mockserver"
+)
+
+func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
+
+const ms = time.Millisecond
+
+// An ask is a request. The zero value is a plain chat without a limit.
+type ask struct {
+	api    wire.API
+	stream bool
+	limit  int
+	prompt string
+	extra  string
+	header http.Header
+	ctx    context.Context
+}
+
+// got is a reply as the driver reads it, with the arrival of each output event.
+type got struct {
+	wire.Reply
+	start  time.Time
+	times  []time.Duration
+	totals []int
+	resp   *http.Response
+}
+
+func (g got) latency() time.Duration { return g.End.Sub(g.start) }
+
+func (a ask) do(s *mockserver.Server) (*http.Response, error) {
+	if a.api == "" {
+		a.api = wire.Chat
+	}
+	if a.prompt == "" {
+		a.prompt = "say something"
+	}
+	if a.ctx == nil {
+		a.ctx = context.Background()
+	}
+	body := a.api.AppendBody(nil, wire.Request{
+		Model: "m", Messages: []wire.Message{{Content: a.prompt}}, MaxTokens: a.limit, Stream: a.stream, Extra: []byte(a.extra),
+	})
+	req, err := http.NewRequestWithContext(a.ctx, http.MethodPost, s.URL+a.api.Path(), bytes.NewReader(body))
+	if err != nil {
+		return nil, err
+	}
+	if a.header != nil {
+		req.Header = a.header
+	}
+	return s.Client().Do(req)
+}
+
+func (a ask) send(s *mockserver.Server) got {
+	g := got{start: time.Now()}
+	resp, err := a.do(s)
+	if err != nil {
+		g.Reply = wire.Failed(err)
+		return g
+	}
+	defer resp.Body.Close()
+	g.resp = resp
+	g.Reply = wire.Read(resp, wire.Options{API: a.api, Stream: a.stream, Keep: true, OnOutput: func(at time.Time, total int) bool {
+		g.times, g.totals = append(g.times, at.Sub(g.start)), append(g.totals, total)
+		return true
+	}})
+	_, _ = io.Copy(io.Discard, resp.Body)
+	return g
+}
+
+func (a ask) body(t *testing.T, s *mockserver.Server) string {
+	t.Helper()
+	resp, err := a.do(s)
+	require.NoError(t, err)
+	return readAll(t, resp)
+}
+
+func readAll(t *testing.T, resp *http.Response) string {
+	t.Helper()
+	defer resp.Body.Close()
+	body, err := io.ReadAll(resp.Body)
+	require.NoError(t, err)
+	return string(body)
+}
+
+func request(t *testing.T, s *mockserver.Server, method, path, body string) (int, string) {
+	t.Helper()
+	req, err := http.NewRequest(method, s.URL+path, strings.NewReader(body))
+	require.NoError(t, err)
+	resp, err := s.Client().Do(req)
+	require.NoError(t, err)
+	return resp.StatusCode, readAll(t, resp)
+}
+
+// simulate runs f beside a mock, on the simulated clock.
+func simulate(t *testing.T, cfg mockserver.Config, f func(*testing.T, *mockserver.Server)) {
+	t.Helper()
+	synctest.Test(t, func(t *testing.T) { f(t, mockserver.StartInMemory(t, cfg)) })
+}
+
+// eachShape runs f for each of OpenAI's APIs, plain and streamed.
+func eachShape(t *testing.T, f func(*testing.T, ask)) {
+	for _, api := range []wire.API{wire.Chat, wire.Completions, wire.Responses} {
+		t.Run(string(api)+"/plain", func(t *testing.T) { f(t, ask{api: api}) })
+		t.Run(string(api)+"/stream", func(t *testing.T) { f(t, ask{api: api, stream: true}) })
+	}
+}
+
+func last(s *mockserver.Server) mockserver.Exchange {
+	journal := s.Journal()
+	return journal[len(journal)-1]
+}
+
+// assertJournalled holds the journal's account against what the client received.
+func assertJournalled(t *testing.T, x mockserver.Exchange, g got) {
+	t.Helper()
+	sent := wire.Content{Text: x.Text, Reasoning: x.Reasoning, Refusal: x.Refusal}
+	for _, c := range x.ToolCalls {
+		sent.ToolCalls = append(sent.ToolCalls, wire.ToolCall(c))
+	}
+	assert.Equal(t, g.Content, sent)
+	assert.Equal(t, g.Outcome == wire.OK, x.Whole, "%s: %s", g.Outcome, g.Message)
+	assert.False(t, x.End.IsZero())
+	if x.Stream {
+		var totals []int
+		for _, s := range x.Sent {
+			totals = append(totals, s.Bytes)
+		}
+		assert.Equal(t, g.totals, totals)
+	}
+}
+
+var richReply = mockserver.Reply{
+	Reasoning: "let me think",
+	Text:      "naïve \"日本語\" line\nbreak \\ \x01",
+	Refusal:   "not that",
+	ToolCalls: []mockserver.ToolCall{{Name: "look", Arguments: `{"city":"Zürich"}`}, {Name: "wait", Arguments: `{}`}},
+}
