@@ -1,0 +1,8 @@
+// Package peers holds goodput against other people's tools. Its tests have two OpenAI SDKs read the
+// mock's replies, and its speed command times the mock and the driver beside their peers.
+//
+// It is a module of its own, so that users of goodput never download those tools:
+//
+//	go test -C internal/peers ./...
+//	go run -C internal/peers ./speed
+package peers
