@@ -52,7 +52,7 @@ func (b *bench) run(ctx context.Context, _ []string, stdout, stderr io.Writer) (
 		return err
 	}
 	defer h.Close()
-	if err := b.records.open(); err != nil {
+	if err := b.records.open(w, ""); err != nil {
 		return misuse{err}
 	}
 	defer func() { err = b.records.close("Bench", err) }()

@@ -65,10 +65,7 @@ func (p *predict) prepare() (_ *load.HTTP, err error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := checkOutput("out", p.out); err != nil {
-		return nil, misuse{err}
-	}
-	if err := p.records.open(); err != nil {
+	if err := p.records.open(p.w, p.out); err != nil {
 		return nil, misuse{err}
 	}
 	return h, nil

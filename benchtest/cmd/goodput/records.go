@@ -2,12 +2,10 @@ package main
 
 import (
 	"bufio"
-	"cmp"
 	"encoding/json"
 	"errors"
 	"flag"
 	"fmt"
-	"io/fs"
 	"maps"
 	"math"
 	"os"
@@ -43,32 +41,51 @@ func (r *records) declare(fs *flag.FlagSet) {
 
 // checkOutput makes a file's folders and finds out now, before any load,
 // whether it can be written. A file that is there keeps its contents.
-func checkOutput(flagName, path string) error {
-	if path == "" {
-		return nil
+func checkOutput(path string) error {
+	if err := os.MkdirAll(filepath.Dir(path), 0o777); err != nil {
+		return err
 	}
-	_, err := os.Lstat(path)
-	isNew := errors.Is(err, fs.ErrNotExist)
-	var f *os.File
-	if err = os.MkdirAll(filepath.Dir(path), 0o777); err == nil {
-		f, err = os.OpenFile(path, os.O_WRONLY|os.O_CREATE, 0o666)
-	}
+	_, absent := os.Lstat(path)
+	f, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE, 0o666)
 	if err != nil {
-		return fmt.Errorf("--%s: %w", flagName, err)
+		return err
 	}
 	f.Close()
-	if isNew {
+	if absent != nil {
 		return os.Remove(path)
 	}
 	return nil
 }
 
-func (r *records) open() (err error) {
-	if r.rowsPath != "" && filepath.Clean(r.rowsPath) == filepath.Clean(r.benchPath) {
-		return errors.New("--rows and --benchfmt name the same file")
+func sameFile(a, b string) bool {
+	infoA, errA := os.Stat(a)
+	infoB, errB := os.Stat(b)
+	if errA != nil || errB != nil {
+		return filepath.Clean(a) == filepath.Clean(b)
 	}
-	if err := cmp.Or(checkOutput("benchfmt", r.benchPath), checkOutput("rows", r.rowsPath)); err != nil || r.rowsPath == "" {
+	return infoA.Mode().IsRegular() && os.SameFile(infoA, infoB)
+}
+
+// open checks the output files, among them --out if the command has one, and starts the rows.
+func (r *records) open(w load.Workload, out string) error {
+	inUse, err := w.Files()
+	if err != nil {
 		return err
+	}
+	for _, o := range []struct{ flag, path string }{{"out", out}, {"benchfmt", r.benchPath}, {"rows", r.rowsPath}} {
+		if o.path == "" {
+			continue
+		}
+		if slices.ContainsFunc(inUse, func(other string) bool { return sameFile(o.path, other) }) {
+			return fmt.Errorf("--%s: %s is already an input or an output", o.flag, o.path)
+		}
+		if err := checkOutput(o.path); err != nil {
+			return fmt.Errorf("--%s: %w", o.flag, err)
+		}
+		inUse = append(inUse, o.path)
+	}
+	if r.rowsPath == "" {
+		return nil
 	}
 	if r.rowsFile, err = os.Create(r.rowsPath); err != nil {
 		return err
