@@ -3,13 +3,9 @@ package cost
 
 import (
 	"runtime"
+	"sync/atomic"
 	"time"
 )
-
-// Method is the version of the way in which costs are measured. Raise it with
-// any change to the reference run, or to what the mock and the driver spend in
-// a round: baselines of another version are then judged with wider tolerances.
-const Method = 1
 
 // Spent is an amount of resources.
 type Spent struct {
@@ -19,8 +15,9 @@ type Spent struct {
 
 // A Meter counts from the moment of [Start].
 type Meter struct {
-	start Spent
-	heap  uint64
+	start    Spent
+	heap     uint64
+	excluded atomic.Int64 // processor time
 }
 
 // Start collects garbage, so that every round begins alike, and starts counting.
@@ -33,7 +30,7 @@ func Start() *Meter {
 // Spent returns what was used since the start.
 func (m *Meter) Spent() Spent {
 	now := total()
-	return Spent{now.CPU - m.start.CPU, now.Allocs - m.start.Allocs, now.Bytes - m.start.Bytes}
+	return Spent{now.CPU - m.start.CPU - time.Duration(m.excluded.Load()), now.Allocs - m.start.Allocs, now.Bytes - m.start.Bytes}
 }
 
 // HeapGrowth returns how many more bytes are live than at the start.
@@ -46,7 +43,7 @@ func (m *Meter) HeapGrowth() (bytes uint64) {
 func (m *Meter) Without(f func()) {
 	before := CPU()
 	f()
-	m.start.CPU += CPU() - before
+	m.excluded.Add(int64(CPU() - before))
 }
 
 func total() Spent {

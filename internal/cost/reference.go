@@ -12,7 +12,7 @@ import (
 //
 // The work resembles a server's (formatting, scanning, map lookups, indirect
 // calls, copies and cache misses), and it allocates nothing, so that it can run
-// in slices in the middle of a round.
+// in slices in the middle of a round. A change to it needs a new baseline.Method.
 type Reference struct {
 	memory []uint32
 	text   []byte

@@ -185,6 +185,16 @@ func buildFlags() []string {
 	return flags
 }
 
+// Tags returns the build tags of the running binary.
+func Tags() string {
+	for _, f := range buildFlags() {
+		if tags, ok := strings.CutPrefix(f, "-tags="); ok {
+			return tags
+		}
+	}
+	return ""
+}
+
 // Instrumentation names the flag, if any, under which costs and wall-clock times mean nothing.
 func Instrumentation(coverMode string) string {
 	for _, f := range buildFlags() {

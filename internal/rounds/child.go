@@ -10,6 +10,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"os"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -86,6 +87,15 @@ func send(m message) {
 // InChild reports whether this process was started to run one round.
 func InChild() bool { return job != nil }
 
+var served atomic.Bool
+
+// SkipIfServed ends the test in a child that has done its job.
+func SkipIfServed(t *testing.T) {
+	if served.Load() {
+		t.SkipNow()
+	}
+}
+
 // Serve does the child's job if it is this test's and this verb's, and then
 // ends the test. Otherwise it returns at once.
 //
@@ -96,6 +106,7 @@ func Serve[Assignment, Answer any](t *testing.T, verb string, work func(a Assign
 	if job == nil || job.Test != t.Name() || job.Verb != verb {
 		return
 	}
+	served.Store(true)
 	defer func() { send(message{Failed: t.Failed()}) }()
 	var a Assignment
 	err := json.Unmarshal(job.Assignment, &a)

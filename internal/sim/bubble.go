@@ -60,7 +60,7 @@ func (b *bubble) run(t *testing.T, f func(*Network) error) (err error) {
 		if recover() == nil {
 			return
 		}
-		where := places(b.members())
+		where := Places(b.members())
 		if !b.finished.Load() {
 			err = fmt.Errorf("deadlock: every goroutine waits and no timer is set.%s", where)
 		} else if err == nil {
@@ -97,8 +97,8 @@ func Goroutines() []stack.Goroutine {
 	return inBubble(all, all[0].Bubble)
 }
 
-// places lists, a line each, where in the user's code the goroutines wait.
-func places(goroutines []stack.Goroutine) string {
+// Places lists, a line each, where in the user's code the goroutines wait.
+func Places(goroutines []stack.Goroutine) string {
 	var order []string
 	counts := map[string]int{}
 	for _, g := range goroutines {

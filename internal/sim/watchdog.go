@@ -43,7 +43,7 @@ func (b *bubble) watch(done <-chan error) error {
 		if cost.CPU()-since > spinLimit {
 			return fmt.Errorf("the round used %v of CPU without sending a byte.%s\n"+
 				"Simulated time stands still while code computes, so a loop that waits for it never ends: sleep in the loop, or use .WallClock() on the target",
-				spinLimit, places(members))
+				spinLimit, Places(members))
 		}
 		blockers := blocking(members)
 		if len(blockers) == 0 || !slices.EqualFunc(blockers, previous, sameWait) {
@@ -86,9 +86,9 @@ func stall(blockers, members []stack.Goroutine) error {
 		cause = "a system call"
 		remedy = "Move it out of the target"
 	}
-	where := places(blockers)
+	where := Places(blockers)
 	if where == "" { // as for a connection's own read loop
-		where = places(members)
+		where = Places(members)
 	}
 	return fmt.Errorf("the simulated clock has stalled: a goroutine waits for %s.%s\n%s, or use .WallClock() on the target", cause, where, remedy)
 }

@@ -1,0 +1,43 @@
+package benchtest
+
+import (
+	"context"
+
+	"github.com/goodput/goodput/internal/engine"
+	"github.com/goodput/goodput/internal/load"
+)
+
+// A CallFunc makes one request with the client under test, and passes what it
+// receives to [Call.Text]. It is called concurrently, and returns when ctx ends.
+//
+// A call that returns nil has succeeded, unless it passed nothing on or the
+// mock broke the reply off.
+type CallFunc func(ctx context.Context, c *Call) error
+
+// A Call is one request for a [Client] target to make. Its fields are read-only.
+type Call struct {
+	ID        string // unique; worth sending as the X-Request-Id header
+	Model     string
+	Messages  []Message
+	Prompt    string // the last message's text
+	MaxTokens int    // 0 for no limit
+	Stream    bool
+	Body      []byte // for /predict, in place of the above
+
+	out *engine.Output
+}
+
+func newCall(c *load.Call, out *engine.Output) *Call {
+	call := &Call{ID: c.ID, Model: c.Model, Messages: c.Messages, MaxTokens: c.MaxTokens, Stream: c.Stream, Body: c.Body, out: out}
+	if n := len(c.Messages); n > 0 {
+		call.Prompt = c.Messages[n-1].Content
+	}
+	return call
+}
+
+// Text reports the arrival of a piece of output: text, reasoning, a refusal or
+// tool arguments. Empty pieces are ignored.
+func (c *Call) Text(piece string) { c.out.Text(piece) }
+
+// Usage reports the server's count of output tokens, so that it is checked too.
+func (c *Call) Usage(outputTokens int) { c.out.Usage(outputTokens) }

@@ -1,0 +1,52 @@
+package benchtest
+
+import (
+	"testing"
+	"time"
+
+	"github.com/goodput/goodput/internal/conform"
+	"github.com/goodput/goodput/internal/load"
+)
+
+// Conform makes the mocks and the clients of a [Handler] or [Client] target
+// misbehave, and checks that what arrives is the truth. It needs no baseline.
+// Its subtests are healthy, flush, cut-stream, hang-up, leak, swallowed-error,
+// large-event, failover, long-stream, silent-upstream, usage, framing, comments,
+// tool-calls, isolation and upstream-error.
+//
+// It compares meaning and not bytes, and accepts any sound policy, such as a
+// retry that yields one whole answer. The mocks' timing, replies and faults are
+// its own, in place of those that the set-up function gives.
+func Conform(t *testing.T, target Target, options ...ConformOption) {
+	t.Helper()
+	spec := conform.Spec{Target: target.spec}
+	for _, o := range options {
+		if o.apply != nil {
+			o.apply(&spec)
+		}
+	}
+	conform.Run(t, spec)
+}
+
+// A ConformOption tells [Conform] about the target.
+type ConformOption struct{ apply func(*conform.Spec) }
+
+// Like takes the API, Model, Header, Extra and AcceptMissingDone of each request from w.
+func Like(w Workload) ConformOption {
+	return ConformOption{func(s *conform.Spec) { s.Like = load.Workload(w) }}
+}
+
+// LongestStream turns on the check that a steady stream of that length survives.
+func LongestStream(d time.Duration) ConformOption {
+	return ConformOption{func(s *conform.Spec) { s.LongestStream = d }}
+}
+
+// SilenceLimit turns on the check that a silent upstream is given up within d, retries included.
+func SilenceLimit(d time.Duration) ConformOption {
+	return ConformOption{func(s *conform.Spec) { s.SilenceLimit = d }}
+}
+
+// SkipChecks skips checks by the names of their subtests.
+func SkipChecks(names ...string) ConformOption {
+	return ConformOption{func(s *conform.Spec) { s.Skip = append(s.Skip, names...) }}
+}

@@ -1,0 +1,47 @@
+// Package benchtest gates pull requests on inference performance, inside go test.
+//
+//	var gw = benchtest.Handler(func(e *benchtest.Env) http.Handler {
+//		up := e.Mock(mockserver.Config{TTFT: 80 * time.Millisecond, TokenGap: 12 * time.Millisecond})
+//		return gateway.New(up.URL)
+//	})
+//
+//	func TestStreaming(t *testing.T) {
+//		benchtest.Gate(t, gw, benchtest.Workload{Stream: true, Concurrency: 16, Requests: 200, MaxTokens: 64})
+//	}
+//
+//	func TestBrokenUpstream(t *testing.T) { benchtest.Conform(t, gw) }
+//
+// A [Target] is the thing measured, and a [Workload] is what it is sent. [Gate]
+// compares with a committed baseline, [Conform] looks for streaming bugs, [Run]
+// returns one round to assert on, and [Bench] feeds benchstat.
+//
+// # Clocks
+//
+// [Handler] and [Client] targets run on a simulated clock, over in-memory
+// connections. Sleeping costs nothing there and computing takes no time, so
+// latencies repeat to the nanosecond on any machine, and CPU, allocations and
+// bytes are metrics of their own. The clock stops while a goroutine waits for a
+// mutex, a real socket or a channel made outside the round; such a round fails
+// within seconds and names the line. [Target.WallClock] and [URL] use real time.
+//
+// # Child processes
+//
+// Gate and Conform run the test binary again for each round, so TestMain and
+// the test's earlier lines run again too, and what the set-up function changes
+// is not seen by the test. See [InChild].
+//
+// # Variables
+//
+//	GOODPUT_UPDATE=1        record baselines that are missing or materially changed
+//	GOODPUT_BASE=<git ref>  compare with that commit, run alternately, instead of the file
+//	GOODPUT_OUT=<dir>       write benchstat files and reports; relative to the module's root
+//	GOODPUT_TESTBED=<name>  name the set-up that wall-clock times belong to
+//	GOODPUT_STRICT=1        fail a gate that would be skipped
+//
+// The package registers no flag and needs no TestMain.
+//
+// # Metrics
+//
+// A metric is named by its benchstat unit, with times in seconds: "p99-ttft-sec",
+// "p50-latency-sec", "req/s", "allocs/req". They are listed in docs/metrics.md.
+package benchtest

@@ -1,0 +1,73 @@
+package benchtest
+
+import (
+	"testing"
+
+	"github.com/goodput/goodput/internal/gate"
+	"github.com/goodput/goodput/internal/load"
+	"github.com/goodput/goodput/internal/rounds"
+	"github.com/goodput/goodput/internal/verdict"
+)
+
+// Gate measures the target in ten rounds, and fails the test if it is worse than
+// its baseline, baselines/<package>/<test>.txt in the module's root, by more than
+// a tolerance, and fresh rounds confirm that. GOODPUT_UPDATE=1 records the baseline.
+//
+// It also fails on a missing or damaged baseline, changed settings, a panic, a
+// failed request, and a reply that is not what upstream sent. When it cannot
+// judge, it skips the test with the reason. A test or subtest has one gate.
+func Gate(t *testing.T, target Target, w Workload, options ...GateOption) {
+	t.Helper()
+	gate.Run(t, configure(gate.Spec{Target: target.spec, Workload: load.Workload(w)}, options))
+}
+
+// GateBenchmark is [Gate] for an ordinary Go benchmark, on one core. It judges
+// "allocs/op", "B/op" and "cpu-ref/op"; a [Tolerance] adds "sec/op".
+func GateBenchmark(t *testing.T, benchmark func(*testing.B), options ...GateOption) {
+	t.Helper()
+	gate.Run(t, configure(gate.Spec{Benchmark: benchmark}, options))
+}
+
+// InChild reports whether this process was started by [Gate] or [Conform] to
+// run one round. TestMain can use it to skip costly set-up. A child inherits its
+// parent's environment.
+func InChild() bool { return rounds.InChild() }
+
+// A GateOption changes how a gate judges.
+type GateOption struct{ apply func(*gate.Spec) }
+
+func configure(s gate.Spec, options []GateOption) gate.Spec {
+	s.Rounds, s.Rules = gate.DefaultRounds, verdict.Rules{Tolerances: map[string]float64{}, Limits: map[string]float64{}}
+	for _, o := range options {
+		if o.apply != nil {
+			o.apply(&s)
+		}
+	}
+	return s
+}
+
+// Tolerance sets how much worse than the baseline a metric may be, as a share
+// such as 0.05. It also gates a metric that is not gated by default.
+func Tolerance(metric string, share float64) GateOption {
+	return GateOption{func(s *gate.Spec) { s.Rules.Tolerances[metric] = share }}
+}
+
+// Limit fails the gate when the metric's median is worse than the limit,
+// whatever the baseline. The limit is inclusive, and in seconds for a time.
+func Limit(metric string, limit float64) GateOption {
+	return GateOption{func(s *gate.Spec) { s.Rules.Limits[metric] = limit }}
+}
+
+// Ignore keeps metrics from being held against the baseline. A "*" matches any text.
+func Ignore(metrics ...string) GateOption {
+	return GateOption{func(s *gate.Spec) { s.Rules.Ignore = append(s.Rules.Ignore, metrics...) }}
+}
+
+// AllowFailures lets that share of requests fail, from 0 to 1. More failures
+// than the baseline recorded still fail the gate.
+func AllowFailures(share float64) GateOption {
+	return GateOption{func(s *gate.Spec) { s.AllowFailures = share }}
+}
+
+// Rounds asks for more than ten rounds, which see smaller changes in noisy metrics.
+func Rounds(n int) GateOption { return GateOption{func(s *gate.Spec) { s.Rounds = n }} }

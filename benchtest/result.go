@@ -1,0 +1,144 @@
+package benchtest
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/goodput/goodput/internal/engine"
+	"github.com/goodput/goodput/internal/wire"
+	"github.com/goodput/goodput/mockserver"
+)
+
+// An Outcome says how a request ended. Only OK requests feed times, tokens and rates.
+type Outcome string
+
+// The outcomes. All but OK and Cancelled are failures.
+const (
+	OK                = Outcome(wire.OK)                // 2xx, well-formed, whole and not empty
+	IncompleteStream  = Outcome(wire.IncompleteStream)  // it ended cleanly, but too soon
+	StreamError       = Outcome(wire.StreamError)       // an error inside a 2xx, or one that a Client returned
+	HTTPError         = Outcome(wire.HTTPError)         // not 2xx
+	MalformedResponse = Outcome(wire.MalformedResponse) // not this API's JSON
+	EmptyResponse     = Outcome(wire.EmptyResponse)     // complete, with no output and no tokens
+	TransportError    = Outcome(wire.TransportError)    // the connection failed
+	Timeout           = Outcome(wire.Timeout)           // the time ran out
+	Cancelled         = Outcome(wire.Cancelled)         // the workload hung up on purpose
+)
+
+// A Result is what one round did, without its warm-up.
+type Result struct {
+	Outcomes map[Outcome]int
+	Tokens   int                     // of the OK requests
+	Metrics  map[string]float64      // by name; a figure without data is absent
+	Requests []Request               // in the workload's order
+	Upstream [][]mockserver.Exchange // what each mock saw and sent
+	Notes    []string                // what a reader of the figures should know
+
+	// Parts holds the points of a sweep and the kinds of a mix, under names such as
+	// "/concurrency=8" and "/kind=short". A sweep's metrics are only there.
+	Parts map[string]*Result
+}
+
+// A Request is what happened to one request.
+type Request struct {
+	ID, Kind string
+	Outcome  Outcome
+	Message  string // why it failed, in the server's words if it had any
+	Status   int    // 0 without a response
+
+	Origin   time.Time       // the planned send in an open loop, the actual send in a closed one
+	TTFT     time.Duration   // 0 without streamed output
+	Latency  time.Duration   // to the terminator, or to the end
+	Arrivals []time.Duration // of each event that carried output, since the origin
+
+	Tokens    int
+	Estimated bool // Tokens counts events, for want of usage
+	Text      string
+	Reasoning string
+	ToolCalls []mockserver.ToolCall
+	Finish    string
+	Body      []byte // of a plain reply
+
+	Compared bool   // it passed for whole, and was held against what the mocks sent
+	Mismatch string // how it differs from that
+}
+
+// Err is nil when every request succeeded, but for those that the workload hung
+// up on. Otherwise it counts the failures by outcome, with a message for each.
+func (r *Result) Err() error {
+	failed := len(r.Requests) - r.Outcomes[OK] - r.Outcomes[Cancelled]
+	if failed == 0 && r.Outcomes[OK] == 0 {
+		return errors.New("no request succeeded")
+	}
+	if failed == 0 {
+		return nil
+	}
+	var b strings.Builder
+	fmt.Fprintf(&b, "%d of %d requests failed", failed, len(r.Requests))
+	told := map[Outcome]bool{OK: true, Cancelled: true}
+	for _, q := range r.Requests {
+		if !told[q.Outcome] {
+			told[q.Outcome] = true
+			fmt.Fprintf(&b, "\n    %d %s: %s", r.Outcomes[q.Outcome], q.Outcome, q.Message)
+		}
+	}
+	return errors.New(b.String())
+}
+
+// add takes in one point's round.
+func (r *Result) add(point string, round *engine.Round) {
+	requests := make([]Request, len(round.Samples))
+	for i, q := range round.Samples {
+		requests[i] = newRequest(q)
+	}
+	for _, row := range engine.Rows(point, round.Summary) {
+		part := r
+		if row.Name != "" {
+			part = new(Result)
+			r.Parts[row.Name] = part
+		}
+		part.Metrics, part.Notes = row.Values, row.Notes
+		if row.Name == point {
+			part.Upstream, part.Notes = round.Journals, append(part.Notes, round.Remarks()...)
+		}
+		part.count(requests, strings.TrimPrefix(row.Name[len(point):], "/kind="))
+	}
+	if point != "" {
+		r.count(requests, "")
+	}
+}
+
+// count adds the requests of a kind, or all of them.
+func (r *Result) count(requests []Request, kind string) {
+	if r.Outcomes == nil {
+		r.Outcomes = map[Outcome]int{}
+	}
+	for _, q := range requests {
+		if kind != "" && q.Kind != kind {
+			continue
+		}
+		r.Requests = append(r.Requests, q)
+		if r.Outcomes[q.Outcome]++; q.Outcome == OK {
+			r.Tokens += q.Tokens
+		}
+	}
+}
+
+func newRequest(q engine.Request) Request {
+	out := Request{
+		ID: q.ID, Kind: q.Kind, Outcome: Outcome(q.Outcome), Message: q.Message, Status: q.Status,
+		Origin: q.Origin, Latency: q.Latency(), Tokens: q.Tokens, Estimated: q.Estimated,
+		Text: q.Content.Text, Reasoning: q.Content.Reasoning, Finish: q.Finish, Body: q.Body,
+		Compared: q.Compared, Mismatch: q.Difference(),
+	}
+	out.TTFT, _ = q.TTFT()
+	for _, mark := range q.Marks {
+		out.Arrivals = append(out.Arrivals, mark.At)
+	}
+	for _, call := range q.Content.ToolCalls {
+		out.ToolCalls = append(out.ToolCalls, mockserver.ToolCall(call))
+	}
+	return out
+}

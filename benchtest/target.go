@@ -1,0 +1,100 @@
+package benchtest
+
+import (
+	"context"
+	"net/http"
+	"time"
+
+	"github.com/goodput/goodput/internal/engine"
+	"github.com/goodput/goodput/internal/load"
+)
+
+// A Target is the thing measured. Making one runs nothing, so it can be a
+// package-level variable. Its methods return changed copies.
+type Target struct{ spec engine.Target }
+
+// Handler measures a gateway, router or proxy behind a real http.Server, on the
+// simulated clock. The set-up function builds it anew for each round.
+//
+// Code that uses http.DefaultTransport, or a clone of it, reaches the mocks
+// unchanged. Any other transport needs [Env.DialContext].
+func Handler(setup func(*Env) http.Handler) Target {
+	if setup == nil {
+		return Target{}
+	}
+	return Target{engine.Target{Handler: func(e *engine.Env) http.Handler { return setup(&Env{e}) }}}
+}
+
+// Client measures an SDK, or any function that calls a mock, on the simulated
+// clock. The set-up function builds it anew for each round.
+func Client(setup func(*Env) CallFunc) Target {
+	if setup == nil {
+		return Target{}
+	}
+	return Target{engine.Target{Client: func(e *engine.Env) engine.CallFunc {
+		send := setup(&Env{e})
+		if send == nil {
+			return nil
+		}
+		return func(ctx context.Context, c *load.Call, out *engine.Output) error { return send(ctx, newCall(c, out)) }
+	}}}
+}
+
+// URL measures a running server on the wall clock. The URL is the full
+// endpoint, and its path gives the API unless [Workload.API] does.
+func URL(u string) Target { return Target{engine.Target{Endpoint: load.Endpoint{URL: u}}} }
+
+// URLFromEnv is [URL] for the value of an environment variable. While that is
+// unset, the test is skipped.
+func URLFromEnv(name string) Target { return Target{engine.Target{URLVariable: name}} }
+
+// WallClock puts a Handler or Client on loopback sockets and the real clock.
+func (t Target) WallClock() Target {
+	t.spec.Wall = true
+	return t
+}
+
+// RewritesText says that replies differ from upstream's on purpose. They are
+// then not compared with it, and there are no relay times.
+func (t Target) RewritesText() Target {
+	t.spec.Rewrites = true
+	return t
+}
+
+// Path is where a Handler takes requests, if not at the API's usual path.
+func (t Target) Path(path string) Target {
+	t.spec.Path = path
+	return t
+}
+
+// WaitReady waits up to limit, before a round, for GET /health to report "ok".
+func (t Target) WaitReady(limit time.Duration) Target {
+	t.spec.Ready = limit
+	return t
+}
+
+// KeyFromEnv sends the value of an environment variable as the bearer token.
+// The key reaches no message, baseline or report.
+func (t Target) KeyFromEnv(name string) Target {
+	t.spec.KeyVariable = name
+	return t
+}
+
+// HTTP2 speaks only HTTP/2 to a URL or Handler, by prior knowledge without TLS.
+// The default is only HTTP/1.1.
+func (t Target) HTTP2() Target {
+	t.spec.Endpoint.HTTP2 = true
+	return t
+}
+
+// CAFile makes a URL target trust the PEM certificates in a file, and no others.
+func (t Target) CAFile(path string) Target {
+	t.spec.Endpoint.CAFile = path
+	return t
+}
+
+// HTTPClient makes a URL target send through c. Redirects are still not followed.
+func (t Target) HTTPClient(c *http.Client) Target {
+	t.spec.Endpoint.Client = c
+	return t
+}

@@ -1,0 +1,192 @@
+package conform
+
+import (
+	"fmt"
+	"net/http"
+	"slices"
+	"time"
+
+	"github.com/goodput/goodput/internal/engine"
+	"github.com/goodput/goodput/internal/load"
+	"github.com/goodput/goodput/internal/sim"
+	"github.com/goodput/goodput/internal/wire"
+	"github.com/goodput/goodput/mockserver"
+)
+
+// intact asks for the whole answer.
+func intact(s shot) func(*trial) error {
+	return func(t *trial) error { return t.one(s, t.whole) }
+}
+
+// notWhole accepts a failure of any kind but a hang, and a retry that yields one whole answer.
+func notWhole(s shot) func(*trial) error {
+	return func(t *trial) error { return t.one(s, t.failsOrRecovers) }
+}
+
+func (t *trial) failsOrRecovers(v volley, q engine.Request) string {
+	switch {
+	case q.Outcome == wire.Timeout:
+		return "the request hung after upstream had ended"
+	case !passedForWhole(q):
+		return ""
+	case q.Mismatch != "":
+		return q.Mismatch
+	case !v.last().Whole:
+		return "a broken reply passed for a whole one"
+	}
+	return t.whole(v, q)
+}
+
+// told is notWhole for faults of which the client must learn by an error.
+func told(s shot) func(*trial) error {
+	return func(t *trial) error {
+		return t.one(s, func(v volley, q engine.Request) string {
+			if q.Outcome == wire.IncompleteStream && q.Mismatch == "" {
+				return "the reply ended cleanly, with no word of the failure"
+			}
+			return t.failsOrRecovers(v, q)
+		})
+	}
+}
+
+func refused(t *trial) error {
+	return t.one(broken(mockserver.Fault{Kind: mockserver.StatusJSON, Status: http.StatusTooManyRequests}), func(v volley, q engine.Request) string {
+		if t.Target.Handler != nil && q.Status/100 == 2 && q.Outcome != wire.OK {
+			return "the refusal went out under a status of success, so clients neither back off nor retry"
+		}
+		return t.failsOrRecovers(v, q)
+	})
+}
+
+// cutInsideEvent cuts in the middle of a long word, wherever the API's events put it.
+func cutInsideEvent(t *trial) error {
+	s := longWord(20_000)
+	s.reply.Fault = mockserver.Fault{Kind: mockserver.CutAtByte, Bytes: 10_000}
+	return notWhole(s)(t)
+}
+
+func unbuffered(t *trial) error {
+	const gap = 250 * time.Millisecond
+	return t.one(shot{reply: mockserver.Reply{TokenGap: gap}}, func(v volley, q engine.Request) string {
+		if problem := t.whole(v, q); problem != "" {
+			return problem
+		}
+		sent := v.last().Sent
+		if late := slices.IndexFunc(q.Relay, func(d time.Duration) bool { return d >= gap }); late >= 0 {
+			return fmt.Sprintf("token %d was held for %v, until after the next was sent", late+1, q.Relay[late].Round(time.Millisecond))
+		}
+		if ttft, _ := q.TTFT(); !q.Origin.Add(ttft).Before(sent[len(sent)-1].At) {
+			return "nothing arrived until the last token was sent"
+		}
+		return ""
+	})
+}
+
+func sameUsage(t *trial) error {
+	// Not the number of events, which a target could arrive at by counting.
+	usage := mockserver.Usage{PromptTokens: 23, CompletionTokens: 37}
+	return t.one(shot{reply: mockserver.Reply{Usage: usage}}, func(v volley, q engine.Request) string {
+		switch x := v.last(); {
+		case q.Outcome != wire.OK:
+			return t.whole(v, q)
+		case t.Target.Client != nil: // which need not report usage
+			return q.Miscount
+		case x.Usage.CompletionTokens == 0:
+			return "the client asked for usage, and upstream was not asked"
+		case q.Estimated:
+			return "the usage was dropped"
+		case !t.Target.Rewrites && (q.Tokens != usage.CompletionTokens || q.PromptTokens != usage.PromptTokens):
+			return fmt.Sprintf("upstream counted %d prompt and %d output tokens, and the client was told %d and %d", usage.PromptTokens, usage.CompletionTokens, q.PromptTokens, q.Tokens)
+		}
+		return ""
+	})
+}
+
+func cancelled(s shot) func(*trial) error {
+	const grace = 2 * time.Second
+	return func(t *trial) error {
+		return t.one(s, func(v volley, q engine.Request) string {
+			if t.stage.Settle(grace); t.stage.InFlight() > 0 || v.last().Whole {
+				return fmt.Sprintf("upstream was still at work %v after the client had left", grace)
+			}
+			return ""
+		})
+	}
+}
+
+func survivesLongStream(t *trial) error {
+	gap := max(min(time.Second, t.LongestStream/20), t.LongestStream/2000, 1)
+	if t.SilenceLimit > 0 {
+		gap = min(gap, max(t.SilenceLimit/2, 1))
+	}
+	// The stream ends just inside the length, which may be the target's very limit.
+	words := min(max(1, int((t.LongestStream-firstToken-gap/2)/gap)+1), 1_000_000)
+	return intact(shot{words: words, reply: mockserver.Reply{TokenGap: gap}, workload: load.Workload{Timeout: 2*t.LongestStream + time.Minute}})(t)
+}
+
+func givesUp(f mockserver.Fault) func(*trial) error {
+	return func(t *trial) error {
+		limit := t.SilenceLimit + firstToken + time.Duration(f.After)*tokenGap + t.either(100*time.Millisecond, time.Second)
+		f.Kind, f.For = mockserver.Stall, 2*limit+time.Second
+		s := broken(f)
+		s.workload.Timeout = limit
+		return t.one(s, func(v volley, q engine.Request) string {
+			switch {
+			case q.Latency() >= limit:
+				return fmt.Sprintf("the client was still waiting after %v of silence", t.SilenceLimit)
+			case passedForWhole(q) && (q.Outcome != wire.OK || !v.last().Whole):
+				return "a reply that was given up passed for a whole one"
+			}
+			return ""
+		})
+	}
+}
+
+func leakFree(t *trial) error {
+	// More than a generous limit on concurrent requests, where time is free.
+	streams := 200
+	if t.stage.Simulated() {
+		streams = 1100
+	}
+	abandon := func(n int) (goroutines, abandoned int, err error) {
+		v, err := t.fire(shot{workload: load.Workload{
+			Requests: n, Concurrency: 4, Timeout: t.either(time.Minute, 100*time.Millisecond), HangUp: load.HangUp{Share: 1, AfterTokens: 2},
+		}})
+		if err != nil {
+			return 0, 0, err
+		}
+		time.Sleep(t.either(2*time.Minute, time.Second))
+		return len(sim.Goroutines()), v.Outcomes[wire.Cancelled], nil
+	}
+	before, _, err := abandon(16) // pools and workers start
+	if err != nil {
+		return err
+	}
+	after, abandoned, err := abandon(streams)
+	if err != nil {
+		return err
+	}
+	if grown := after - before; grown > max(16, abandoned/20) {
+		return wrong(fmt.Sprintf("%d abandoned streams left %d more goroutines behind:%s", abandoned, grown, sim.Places(sim.Goroutines())))
+	}
+	v, err := t.fire(shot{workload: load.Workload{Timeout: t.either(time.Minute, 5*time.Second)}})
+	if err == nil && t.whole(v, v.Samples[0]) != "" {
+		return v.wrong(v.Samples[0], "after the abandoned streams, a request that is left alone fails")
+	}
+	return err
+}
+
+func isolated(t *trial) error {
+	v, err := t.fire(shot{words: 12, workload: load.Workload{Requests: 48, Concurrency: 8, HangUp: load.HangUp{Share: 0.4, AfterTokens: 3}}})
+	if err != nil {
+		return err
+	}
+	for _, q := range v.Samples {
+		// Turning a burst away is a policy, as long as some of it is served.
+		shed := v.OK > 0 && (q.Status == http.StatusTooManyRequests || q.Status == http.StatusServiceUnavailable)
+		if problem := t.whole(v, q); problem != "" && q.Outcome != wire.Cancelled && !shed {
+			return v.wrong(q, problem)
+		}
+	}
+	return nil
+}

@@ -1,0 +1,206 @@
+package conform
+
+import (
+	"cmp"
+	"fmt"
+	"regexp"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/goodput/goodput/internal/engine"
+	"github.com/goodput/goodput/internal/load"
+	"github.com/goodput/goodput/internal/report"
+	"github.com/goodput/goodput/internal/wire"
+	"github.com/goodput/goodput/mockserver"
+)
+
+const (
+	firstToken = 20 * time.Millisecond
+	tokenGap   = 10 * time.Millisecond
+	// Faults strike this many attempts, which outlasts a retry policy but lets an endless one succeed.
+	everyAttempt = 30
+)
+
+// wrong is what the target did wrong, as opposed to an error in staging the scene.
+type wrong string
+
+func (w wrong) Error() string { return string(w) }
+
+// A shot is some requests, and how the mocks answer them.
+type shot struct {
+	reply    mockserver.Reply // its Text follows the generated words
+	words    int              // 0 is 8
+	attempts int              // that the fault strikes; 0 is everyAttempt
+	workload load.Workload    // how many requests, and how their clients behave
+	plain    bool
+	gzip     bool // the client accepts it
+}
+
+// A trial is a scene being played.
+type trial struct {
+	Spec
+	stage *engine.Stage
+	sent  int // requests so far
+
+	mu       sync.Mutex
+	shot     shot
+	attempts int
+}
+
+var requestNumber = regexp.MustCompile(`question-(\d+)`)
+
+// respond gives each prompt an answer of its own, and the same one on a retry.
+func (t *trial) respond(r mockserver.Request) mockserver.Reply {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	reply := t.shot.reply
+	if t.attempts++; t.attempts > cmp.Or(t.shot.attempts, everyAttempt) {
+		reply.Fault = mockserver.Fault{}
+	}
+	var number string
+	if found := requestNumber.FindSubmatch(r.Body); found != nil {
+		number = string(found[1])
+	}
+	vocabulary := [...]string{"naïve", `"quoted"`, "日本語", "data:", "🙂", "[DONE", `back\slash`}
+	var text strings.Builder
+	text.WriteString("answer-" + number + ".")
+	for i := range cmp.Or(t.shot.words, 8) - 1 {
+		text.WriteString(" " + vocabulary[i%len(vocabulary)])
+	}
+	reply.Text = text.String() + reply.Text
+	return reply
+}
+
+// A volley is what came of a shot.
+type volley struct {
+	*engine.Round
+	first int // the number of its first request
+}
+
+func (t *trial) fire(s shot) (volley, error) {
+	t.mu.Lock()
+	t.shot, t.attempts = s, 0
+	t.mu.Unlock()
+	w, first := t.Like, t.sent
+	w.Stream, w.Requests, w.Concurrency, w.HangUp = !s.plain, max(s.workload.Requests, 1), s.workload.Concurrency, s.workload.HangUp
+	w.Seed, w.MaxTokens = uint64(first), s.words+64
+	w.Timeout = cmp.Or(s.workload.Timeout, t.either(30*time.Minute, 30*time.Second))
+	w.Prompts.Func = func(i int) load.Prompt { return load.Prompt{Text: fmt.Sprintf("question-%d", first+i)} }
+	if s.gzip {
+		if w.Header = w.Header.Clone(); w.Header == nil {
+			w.Header = map[string][]string{}
+		}
+		w.Header.Set("Accept-Encoding", "gzip")
+	}
+	t.sent += w.Requests
+	round, err := t.stage.Measure(w, engine.Probes{})
+	return volley{round, first}, err
+}
+
+// either picks a duration by the clock: simulated time is free.
+func (t *trial) either(simulated, wall time.Duration) time.Duration {
+	if t.stage.Simulated() {
+		return simulated
+	}
+	return wall
+}
+
+// one sends a single request and judges it. It makes sure that the request
+// reached a mock: one that the target refuses would pass most checks.
+func (t *trial) one(s shot, judge func(v volley, q engine.Request) string) error {
+	v, err := t.fire(s)
+	if err != nil {
+		return err
+	}
+	q := v.Samples[0]
+	if v.last() == nil {
+		return v.wrong(q, "the request did not reach a mock; if it lacks a key or a model, pass benchtest.Like(workload)")
+	}
+	if problem := judge(v, q); problem != "" {
+		return v.wrong(q, problem)
+	}
+	return nil
+}
+
+// last returns the latest exchange of any mock.
+func (v volley) last() (last *mockserver.Exchange) {
+	for _, journal := range v.Journals {
+		if n := len(journal); n > 0 && (last == nil || journal[n-1].Start.After(last.Start)) {
+			last = &journal[n-1]
+		}
+	}
+	return last
+}
+
+// passedForWhole reports whether the client had no sign that anything was amiss.
+func passedForWhole(q engine.Request) bool {
+	return q.Outcome == wire.OK || q.Outcome == wire.EmptyResponse || q.Mismatch != ""
+}
+
+// whole judges a request that must succeed with its own answer.
+func (t *trial) whole(v volley, q engine.Request) string {
+	switch {
+	case q.Mismatch != "":
+		return q.Mismatch
+	case q.Outcome != wire.OK:
+		return "a sound reply was turned into a failure"
+	case !t.Target.Rewrites && !strings.HasPrefix(q.Content.Text, fmt.Sprintf("answer-%d.", v.first+q.Index)):
+		return "the answer belongs to another request"
+	}
+	return ""
+}
+
+// wrong sets what upstream sent beside what the client got.
+func (v volley) wrong(q engine.Request, problem string) error {
+	var b strings.Builder
+	own := fmt.Sprint(v.first + q.Index)
+	attempts := 0
+	for _, journal := range v.Journals {
+		for _, x := range journal {
+			if found := requestNumber.FindSubmatch(x.Body); found != nil && string(found[1]) == own {
+				if attempts++; attempts <= 2 {
+					fmt.Fprintf(&b, "upstream sent: %s\n", describeSent(x))
+				}
+			}
+		}
+	}
+	if attempts > 2 {
+		fmt.Fprintf(&b, "upstream was tried %d times in all\n", attempts)
+	}
+	fmt.Fprintf(&b, "client got:    %s\n%s", describeGot(q), report.Printable(problem))
+	return wrong(b.String())
+}
+
+func describeSent(x mockserver.Exchange) string {
+	text := "no headers"
+	if x.Status != 0 {
+		text = fmt.Sprintf("status %d, %s", x.Status, engine.Quote(x.Text))
+	}
+	switch {
+	case x.Whole:
+		return fmt.Sprintf("%s, finish %q, usage %d, whole", text, x.Finish, x.Usage.CompletionTokens)
+	case x.ClientLeft:
+		return text + ", until its client left"
+	case x.End.IsZero():
+		return text + ", and is still at it"
+	}
+	return fmt.Sprintf("%s, then the fault %q", text, x.Fault)
+}
+
+func describeGot(q engine.Request) string {
+	text := engine.Quote(q.Content.Text)
+	if q.Status != 0 {
+		text = fmt.Sprintf("status %d, %s", q.Status, text)
+	}
+	if q.Finish != "" {
+		text += fmt.Sprintf(", finish %q", q.Finish)
+	}
+	if !q.Estimated && q.Tokens > 0 {
+		text += fmt.Sprintf(", usage %d", q.Tokens)
+	}
+	if passedForWhole(q) {
+		return text + ", and no error"
+	}
+	return fmt.Sprintf("%s, %s: %s", text, q.Outcome, report.Printable(q.Message))
+}

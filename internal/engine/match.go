@@ -1,0 +1,214 @@
+package engine
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/goodput/goodput/internal/load"
+	"github.com/goodput/goodput/internal/wire"
+	"github.com/goodput/goodput/mockserver"
+)
+
+// match holds each successful reply against what the mocks sent. A gateway need
+// not pass any header on, so replies are found by their output, which is unique
+// unless the test scripts it.
+func (s *Stage) match(r *Round, warmedUp []int) error {
+	mocks, _ := s.Mocks()
+	up := upstream{byOutput: map[string]*sameOutput{}, byID: map[string]*mockserver.Exchange{}}
+	complete := true
+	for i, mock := range mocks {
+		journal := mock.Journal()
+		complete = complete && (len(journal) == 0 || journal[0].Number == 1)
+		for k := range journal {
+			up.add(&journal[k])
+		}
+		first := slices.IndexFunc(journal, func(x mockserver.Exchange) bool { return i >= len(warmedUp) || x.Number > warmedUp[i] })
+		if first < 0 {
+			first = len(journal)
+		}
+		r.Journals = append(r.Journals, journal[first:])
+	}
+	switch {
+	case s.api == wire.Predict:
+		return nil
+	case len(s.remotes) > 0:
+		return s.matchRemote(r)
+	case len(mocks) == 0:
+		return nil
+	case !complete:
+		return fmt.Errorf("the round is too large to check: %d requests overflow the mock's journal; send fewer", len(r.Samples))
+	}
+	for i := range r.Samples {
+		if q := &r.Samples[i]; q.Outcome == wire.OK {
+			up.check(q, s.target, s.api)
+		}
+	}
+	return nil
+}
+
+// upstream indexes the mocks' exchanges.
+type upstream struct {
+	byOutput  map[string]*sameOutput
+	byID      map[string]*mockserver.Exchange // the latest
+	opaque    bool                            // some reply was raw bytes, whose meaning the mock does not know
+	described int
+}
+
+// sameOutput holds the exchanges that sent one and the same output.
+type sameOutput struct {
+	finished, broken *mockserver.Exchange
+	count            int // of the finished ones
+}
+
+// finished reports whether the model's answer was sent to its end, with or without a terminator.
+func finished(x *mockserver.Exchange) bool {
+	return x.Whole || x.Finish != "" && x.Fault != mockserver.ErrorEvent && x.Fault != mockserver.BadJSON
+}
+
+func (u *upstream) add(x *mockserver.Exchange) {
+	if x.ID != "" {
+		u.byID[x.ID] = x
+	}
+	key := output(sentContent(x))
+	u.opaque = u.opaque || x.Whole && key == "" && x.Finish == ""
+	same := u.byOutput[key]
+	if same == nil {
+		same = new(sameOutput)
+		u.byOutput[key] = same
+	}
+	if finished(x) {
+		same.finished = x
+		same.count++
+	} else if !x.ClientLeft && !x.End.IsZero() {
+		same.broken = x
+	}
+}
+
+func sentContent(x *mockserver.Exchange) wire.Content {
+	c := wire.Content{Reasoning: x.Reasoning, Text: x.Text, Refusal: x.Refusal}
+	for _, call := range x.ToolCalls {
+		c.ToolCalls = append(c.ToolCalls, wire.ToolCall(call))
+	}
+	return c
+}
+
+// output joins all the content in the order in which a mock sends it.
+func output(c wire.Content) string {
+	parts := []string{c.Reasoning, c.Text, c.Refusal}
+	for _, call := range c.ToolCalls {
+		parts = append(parts, call.Arguments)
+	}
+	return strings.Join(parts, "")
+}
+
+func (u *upstream) check(q *Request, target Target, api wire.API) {
+	got := output(q.Content)
+	same, own := u.byOutput[got], u.byID[q.ID]
+	q.Compared = !target.Rewrites && (same != nil || !u.opaque)
+	switch {
+	case same != nil && same.finished == nil && same.broken != nil && got != "":
+		q.Mismatch = fmt.Sprintf("upstream broke off (%s) after %s, yet that passed for a whole reply", same.broken.Fault, Quote(got))
+		q.Outcome, q.Message = wire.IncompleteStream, q.Mismatch
+		return
+	case target.Rewrites:
+		return
+	case same == nil || same.finished == nil:
+		if q.Compared {
+			q.Mismatch = u.describe(got, own)
+		}
+		return
+	}
+	x, certain := same.finished, same.count == 1
+	if own != nil && finished(own) && output(sentContent(own)) == got {
+		x, certain = own, true
+	}
+	if target.Client == nil {
+		q.Mismatch = differ(x, q.Sample, api)
+	}
+	switch sent := x.Usage.CompletionTokens; {
+	case target.Client != nil && q.Estimated && len(x.Sent) > 0:
+		q.Tokens, q.Estimated = x.Sent[len(x.Sent)-1].Tokens, false
+	case sent == 0 || !certain:
+	case q.Estimated:
+		q.Miscount = fmt.Sprintf("upstream's usage counts %d output tokens, and the client got no usage", sent)
+	case q.Tokens != sent:
+		q.Miscount = fmt.Sprintf("upstream's usage counts %d output tokens, and the client's %d", sent, q.Tokens)
+	case target.Client == nil && q.PromptTokens != x.Usage.PromptTokens:
+		q.Miscount = fmt.Sprintf("upstream's usage counts %d prompt tokens, and the client's %d", x.Usage.PromptTokens, q.PromptTokens)
+	}
+	if certain && len(q.Marks) > 0 {
+		q.Relay = relay(x, q.Sample)
+	}
+}
+
+// differ compares what the joined output leaves open.
+func differ(x *mockserver.Exchange, got *load.Sample, api wire.API) string {
+	sent := sentContent(x)
+	sentAPI, _ := wire.APIOf(x.Path)
+	switch c := got.Content; {
+	case c.Text != sent.Text || c.Reasoning != sent.Reasoning:
+		return fmt.Sprintf("upstream's text is %s, and the client's %s", Quote(sent.Text), Quote(c.Text))
+	case !slices.Equal(c.ToolCalls, sent.ToolCalls):
+		return fmt.Sprintf("upstream's tool calls are %s, and the client's %s", Quote(fmt.Sprint(sent.ToolCalls)), Quote(fmt.Sprint(c.ToolCalls)))
+	case got.Finish != x.Finish && x.Finish != "" && sentAPI == api && api != wire.Responses:
+		return fmt.Sprintf("upstream's finish reason is %q, and the client's %q", x.Finish, got.Finish)
+	}
+	return ""
+}
+
+// relay goes by bytes, since a gateway may split or join events: an event has
+// arrived when its last byte has. A reply from a cache has no relay times.
+func relay(x *mockserver.Exchange, got *load.Sample) []time.Duration {
+	times := make([]time.Duration, 0, len(x.Sent))
+	if x.Start.Before(got.Origin) {
+		return times
+	}
+	marks := got.Marks
+	for _, send := range x.Sent {
+		for len(marks) > 1 && marks[0].Bytes < send.Bytes {
+			marks = marks[1:]
+		}
+		times = append(times, max(0, got.Origin.Add(marks[0].At).Sub(send.At)))
+	}
+	return times
+}
+
+// describe says where an output departs from the nearest that upstream sent.
+func (u *upstream) describe(got string, own *mockserver.Exchange) string {
+	const most = 16 // each search reads every exchange
+	sent, shared := "", 0
+	if own != nil {
+		sent = output(sentContent(own))
+		shared = commonPrefix(sent, got)
+	} else if u.described++; u.described <= most {
+		for candidate := range u.byOutput {
+			if n := commonPrefix(candidate, got); n > shared || n == shared && n > 0 && len(candidate) > len(sent) {
+				sent, shared = candidate, n
+			}
+		}
+	}
+	if sent == "" {
+		return fmt.Sprintf("the client got %s, which upstream did not send", Quote(got))
+	}
+	from := max(0, strings.LastIndexByte(got[:max(0, shared-8)], ' '), shared-32)
+	return fmt.Sprintf("from byte %d on, upstream sent %s and the client got %s", from, Quote(sent[from:]), Quote(got[from:]))
+}
+
+func commonPrefix(a, b string) int {
+	n := 0
+	for n < len(a) && n < len(b) && a[n] == b[n] {
+		n++
+	}
+	return n
+}
+
+// Quote quotes the start of a text.
+func Quote(text string) string {
+	const most = 64
+	if len(text) <= most {
+		return fmt.Sprintf("%q", text)
+	}
+	return fmt.Sprintf("%q… (%d bytes)", strings.ToValidUTF8(text[:most], ""), len(text))
+}

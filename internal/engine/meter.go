@@ -1,0 +1,176 @@
+package engine
+
+import (
+	"context"
+	"fmt"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/goodput/goodput/internal/cost"
+	"github.com/goodput/goodput/internal/load"
+	"github.com/goodput/goodput/internal/metrics"
+	"github.com/goodput/goodput/internal/wire"
+	"github.com/goodput/goodput/mockserver"
+)
+
+// The reference runs in slices: one at each end of a round and, on the simulated
+// clock, where they delay nothing, more in between. So it meets the same
+// disturbances as the round.
+const (
+	referenceSlices = 24
+	referenceSteps  = 250
+)
+
+// A meter is a Sender that counts what a round costs.
+type meter struct {
+	load.Sender
+	stage   *Stage
+	probes  Probes
+	planned int
+	round   *Round
+
+	warmup    sync.Mutex // guards round.WarmupFailures
+	warmedUp  []int      // requests that each mock had seen by then
+	upstream  mockserver.Stats
+	counter   *cost.Meter
+	reference *cost.Reference
+	spent     cost.Spent
+
+	open    atomic.Int64
+	probing atomic.Bool // a stream is on its way to measure the heap, or one has
+	probeAt int         // the event at which it does; 0 for the last but one that its limit allows
+	heap    float64
+}
+
+func (m *meter) start() {
+	if !m.stage.target.InProcess() {
+		return // the cost would be the driver's alone
+	}
+	m.stage.Settle(0)
+	mocks, _ := m.stage.Mocks()
+	for _, mock := range mocks {
+		m.warmedUp = append(m.warmedUp, mock.Stats().Requests)
+	}
+	m.upstream = m.stage.upstream()
+	m.round.Samples = make([]Request, 0, m.planned)
+	if m.probes.Reference && cost.FineCPU {
+		m.reference = cost.NewReference()
+	}
+	if m.probes.Start != nil {
+		m.probes.Start()
+	}
+	m.counter = cost.Start()
+	m.edge()
+}
+
+func (m *meter) edge() {
+	if m.stage.target.Simulated() {
+		m.runReference(referenceSteps)
+	} else {
+		m.runReference(referenceSteps * referenceSlices / 2)
+	}
+}
+
+func (m *meter) runReference(steps int) {
+	if m.reference != nil {
+		m.counter.Without(func() { m.reference.Run(steps) })
+	}
+}
+
+// between is called when another request has ended.
+func (m *meter) between(ended int) {
+	if !m.stage.target.Simulated() {
+		return
+	}
+	slices := referenceSlices*ended/max(m.planned, 1) - referenceSlices*(ended-1)/max(m.planned, 1)
+	if m.planned == 0 {
+		slices = 1 - min(1, ended%32)
+	}
+	if slices > 0 {
+		m.runReference(slices * referenceSteps)
+	}
+}
+
+func (m *meter) stop() {
+	if m.counter == nil {
+		return
+	}
+	m.stage.Settle(0)
+	m.edge()
+	m.spent = m.counter.Spent()
+	if m.probes.Stop != nil {
+		m.probes.Stop()
+	}
+	m.stage.Settle(100 * time.Millisecond)
+}
+
+func (m *meter) Send(ctx context.Context, c *load.Call, onOutput func(time.Time, int) bool) wire.Reply {
+	m.open.Add(1)
+	defer m.open.Add(-1)
+	if c.Index >= 0 && c.Stream && m.counter != nil && m.probing.CompareAndSwap(false, true) {
+		return m.sendAndProbe(ctx, c, onOutput)
+	}
+	reply := m.Sender.Send(ctx, c, onOutput)
+	if c.Index < 0 && reply.Outcome != wire.OK && reply.Outcome != wire.Cancelled && ctx.Err() == nil {
+		m.warmup.Lock()
+		defer m.warmup.Unlock()
+		m.round.WarmupFailures = append(m.round.WarmupFailures, fmt.Sprintf("%s: %s", reply.Outcome, reply.Message))
+	}
+	return reply
+}
+
+// sendAndProbe measures the heap just before a stream ends, when it and those
+// that started with it hold the most. If the stream is shorter than expected,
+// a later one tries at that length.
+func (m *meter) sendAndProbe(ctx context.Context, c *load.Call, onOutput func(time.Time, int) bool) wire.Reply {
+	if m.probeAt == 0 {
+		m.probeAt = max(1, c.MaxTokens-1)
+	}
+	events := 0
+	reply := m.Sender.Send(ctx, c, func(at time.Time, total int) bool {
+		if events++; events == m.probeAt {
+			m.heap = float64(m.counter.HeapGrowth()) / float64(m.open.Load())
+		}
+		return onOutput(at, total)
+	})
+	if events < m.probeAt {
+		m.probeAt = max(1, events-1)
+		m.probing.Store(false)
+	}
+	return reply
+}
+
+func (m *meter) addCosts() {
+	r := m.round
+	if m.counter == nil || r.Requests == 0 {
+		return
+	}
+	per := func(name string, amount float64, count int) {
+		if count > 0 {
+			r.Values[name] = amount / float64(count)
+		}
+	}
+	per(metrics.AllocsPerReq, float64(m.spent.Allocs), r.Requests)
+	per(metrics.AllocsPerToken, float64(m.spent.Allocs), r.Tokens)
+	per(metrics.BytesPerReq, float64(m.spent.Bytes), r.Requests)
+	per(metrics.BytesPerToken, float64(m.spent.Bytes), r.Tokens)
+	if m.heap > 0 {
+		r.Values[metrics.HeapPerStream] = m.heap
+	}
+	if m.spent.CPU > 0 {
+		per(metrics.CPUPerReq, m.spent.CPU.Seconds(), r.Requests)
+		per(metrics.CPUPerToken, m.spent.CPU.Seconds(), r.Tokens)
+		if r.Span > 0 {
+			r.Values[metrics.CPUShare] = float64(m.spent.CPU) / float64(r.Span)
+		}
+	}
+	if m.reference != nil {
+		per(metrics.CPURatio, m.reference.Units(m.spent.CPU), r.Requests)
+	}
+	if len(m.warmedUp) > 0 {
+		now := m.stage.upstream()
+		per(metrics.UpstreamCalls, float64(now.Requests-m.upstream.Requests), r.Requests)
+		per(metrics.UpstreamConns, float64(now.Connections-m.upstream.Connections), r.Requests)
+	}
+}

@@ -1,0 +1,70 @@
+package engine
+
+import (
+	"encoding/json"
+	"fmt"
+	"net/http"
+	"slices"
+	"time"
+
+	"github.com/goodput/goodput/internal/wire"
+)
+
+// matchRemote is match for mocks in other processes, which tell only when they
+// sent each token of a request, and whether they broke its reply.
+func (s *Stage) matchRemote(r *Round) error {
+	client := &http.Client{Transport: new(http.Transport), Timeout: 10 * time.Second}
+	defer client.CloseIdleConnections()
+	for i := range r.Samples {
+		q := &r.Samples[i]
+		if q.Outcome != wire.OK {
+			continue
+		}
+		sent, fault, err := s.timings(client, q.ID)
+		if err != nil {
+			return err
+		}
+		tokens := len(sent)
+		if tokens != len(q.Marks) {
+			sent = slices.Compact(sent) // tokens of one event left together
+		}
+		switch {
+		case fault != "":
+			q.Mismatch = fmt.Sprintf("upstream broke off (%s) after %d tokens, yet that passed for a whole reply", fault, tokens)
+			q.Outcome, q.Message = wire.IncompleteStream, q.Mismatch
+		case s.target.Rewrites || !q.Stream:
+		case tokens == 0:
+			q.Mismatch = "the remote mock knows no such request: send Call.ID as the X-Request-Id header, and give the mock a journal that holds the round"
+		case len(sent) != len(q.Marks):
+			q.Mismatch = fmt.Sprintf("upstream sent %d tokens, and the client got %d pieces", tokens, len(q.Marks))
+		default:
+			for k, at := range sent {
+				q.Relay = append(q.Relay, max(0, q.Origin.Add(q.Marks[k].At).Sub(time.Unix(0, at))))
+			}
+		}
+		if q.Estimated && tokens > 0 && q.Mismatch == "" {
+			q.Tokens, q.Estimated = tokens, false
+		}
+	}
+	return nil
+}
+
+func (s *Stage) timings(client *http.Client, id string) (sent []int64, fault string, err error) {
+	for _, origin := range s.remotes {
+		resp, err := client.Get(origin + "/timings/" + id)
+		if err != nil {
+			return nil, "", fmt.Errorf("asking the remote mock for its timings: %w", err)
+		}
+		if resp.StatusCode == http.StatusOK {
+			fault, err = resp.Header.Get("X-Broken-Off"), json.NewDecoder(resp.Body).Decode(&sent)
+		}
+		resp.Body.Close()
+		if err != nil {
+			return nil, "", fmt.Errorf("reading the remote mock's timings: %w", err)
+		}
+		if len(sent) > 0 {
+			break
+		}
+	}
+	return sent, fault, nil
+}

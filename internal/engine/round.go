@@ -1,0 +1,148 @@
+package engine
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/goodput/goodput/internal/load"
+	"github.com/goodput/goodput/internal/metrics"
+	"github.com/goodput/goodput/internal/wire"
+	"github.com/goodput/goodput/mockserver"
+)
+
+// A Request is a sample, and how it compares with what upstream sent.
+type Request struct {
+	*load.Sample
+	Compared bool
+	Mismatch string          // how a reply that passed for whole differs from upstream's
+	Miscount string          // the same for its usage
+	Relay    []time.Duration // of each event that upstream sent, if the two sides match
+}
+
+// Difference is the mismatch or else the miscount.
+func (q Request) Difference() string { return cmp.Or(q.Mismatch, q.Miscount) }
+
+// A Round is what one workload did.
+type Round struct {
+	metrics.Summary
+	Samples        []Request               // in the order of their indexes
+	Journals       [][]mockserver.Exchange // of each mock, without the warm-up
+	WarmupFailures []string
+
+	unknown []string // addresses that were dialled in vain on the simulated network
+}
+
+// Probes are additions to a round.
+type Probes struct {
+	Reference bool   // give CPU time as a ratio too
+	Start     func() // called when the warm-up is over
+	Stop      func() // called when the last request has ended
+}
+
+// Measure sends one point of a workload.
+func (s *Stage) Measure(w load.Workload, p Probes) (*Round, error) {
+	w.API, w.Model = s.api, cmp.Or(w.Model, s.model)
+	r := new(Round)
+	m := &meter{Sender: s.sender, stage: s, probes: p, planned: w.Planned(), round: r}
+	err := load.Run(s.ctx, w, m, load.Options{
+		Round: s.options.Round, Simulated: s.target.Simulated(), Fresh: !s.target.InProcess(), Keep: true,
+		Measuring: m.start,
+		Sink: func(sample *load.Sample) {
+			r.Samples = append(r.Samples, Request{Sample: sample})
+			m.between(len(r.Samples))
+		},
+	})
+	if err != nil {
+		return nil, err
+	}
+	m.stop()
+	if err := s.fault(); err != nil {
+		return nil, err
+	}
+	if s.network != nil {
+		r.unknown = s.network.Unknown()
+	}
+	slices.SortFunc(r.Samples, func(a, b Request) int { return a.Index - b.Index })
+	if err := s.match(r, m.warmedUp); err != nil {
+		return nil, err
+	}
+	r.summarise(w)
+	m.addCosts()
+	return r, nil
+}
+
+// Warm returns w with a warm-up of one wave of requests, which takes first-use
+// costs out of the figures. It leaves w alone if that has a warm-up, or if a
+// mock goes by request numbers, which a warm-up would use up.
+func (s *Stage) Warm(w load.Workload) load.Workload {
+	_, configs := s.Mocks()
+	counts := func(c mockserver.Config) bool { return len(c.Faults) > 0 || len(c.Script) > 1 || c.Replay != nil }
+	if w.Warmup == 0 && s.target.InProcess() && w.Prompts.File == "" && !slices.ContainsFunc(configs, counts) {
+		w.Warmup = min(max(w.Concurrency, 1), cmp.Or(w.Planned(), w.Concurrency, 1))
+	}
+	return w
+}
+
+func (r *Round) summarise(w load.Workload) {
+	collector := metrics.NewCollector(w)
+	// A figure from the requests that happen to match would flatter.
+	matched := !slices.ContainsFunc(r.Samples, func(q Request) bool { return q.Outcome == wire.OK && len(q.Marks) > 0 && q.Relay == nil })
+	for _, q := range r.Samples {
+		collector.Add(q.Sample)
+		for i := 0; matched && i < len(q.Relay); i++ {
+			collector.AddRelay(q.Kind, q.Relay[i])
+		}
+	}
+	r.Summary = collector.Summary()
+	if r.Values == nil {
+		r.Values = metrics.Set{}
+	}
+}
+
+// Failures describes the requests that failed, by outcome. It is empty if none did.
+func (r *Round) Failures() string {
+	if r.Failed == 0 {
+		return ""
+	}
+	var b strings.Builder
+	fmt.Fprintf(&b, "%d of %d requests failed", r.Failed, r.Requests)
+	for _, outcome := range slices.Sorted(maps.Keys(r.Outcomes)) {
+		if outcome != wire.OK && outcome != wire.Cancelled {
+			fmt.Fprintf(&b, "\n    %d %s: %s", r.Outcomes[outcome], outcome, r.Messages[outcome])
+		}
+	}
+	return strings.TrimSpace(b.String() + "\n" + r.strayDials())
+}
+
+func (r *Round) strayDials() string {
+	if len(r.unknown) == 0 {
+		return ""
+	}
+	return "The code dialled " + strings.Join(r.unknown, ", ") + ", which the simulated network lacks. Start upstreams with e.Mock or e.Serve, or use .WallClock() on the target"
+}
+
+// Remarks lists what a reader of the round should know, besides the summary's notes.
+func (r *Round) Remarks() []string {
+	return slices.DeleteFunc([]string{r.Mismatches(), r.strayDials()}, func(s string) bool { return s == "" })
+}
+
+// Mismatches describes the successful replies that are not what upstream sent. It is empty if there are none.
+func (r *Round) Mismatches() string {
+	var first string
+	count := 0
+	for _, q := range r.Samples {
+		if difference := q.Difference(); difference != "" && q.Outcome == wire.OK {
+			if count++; count == 1 {
+				first = fmt.Sprintf("request %d: %s", q.Index, difference)
+			}
+		}
+	}
+	if count == 0 {
+		return ""
+	}
+	return fmt.Sprintf("%d of %d successful replies differ from what upstream sent\n    %s\nIf the code changes replies on purpose, use .RewritesText() on the target", count, r.OK, first)
+}

@@ -1,0 +1,64 @@
+package gate
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strconv"
+	"strings"
+
+	"github.com/goodput/goodput/internal/rounds"
+)
+
+// An environment holds the variables that steer gates.
+type environment struct {
+	update, strict, ci bool
+	base, out, summary string
+}
+
+func readEnvironment(m rounds.Module) (environment, error) {
+	var errs []error
+	flag := func(name string) bool {
+		text := os.Getenv(name)
+		on, err := strconv.ParseBool(text)
+		if text != "" && err != nil {
+			errs = append(errs, fmt.Errorf("%s is %q; set it to 1, or leave it unset", name, text))
+		}
+		return on
+	}
+	ci := os.Getenv("CI")
+	e := environment{
+		update: flag("GOODPUT_UPDATE"), strict: flag("GOODPUT_STRICT"), ci: ci != "" && ci != "false" && ci != "0",
+		base: os.Getenv("GOODPUT_BASE"), out: os.Getenv("GOODPUT_OUT"), summary: os.Getenv("GITHUB_STEP_SUMMARY"),
+	}
+	if e.out != "" && !filepath.IsAbs(e.out) {
+		e.out = filepath.Join(m.Root, e.out) // each package's tests run in their own folder
+	}
+	if rel, err := filepath.Rel(filepath.Join(m.Root, "baselines"), e.out); e.out != "" && err == nil && filepath.IsLocal(rel) {
+		errs = append(errs, errors.New("GOODPUT_OUT is inside baselines/, where it would overwrite them; name another folder"))
+		e.out = ""
+	}
+	return e, errors.Join(errs...)
+}
+
+// recordCommand records the test's baseline, from the module's root.
+func recordCommand(m rounds.Module, test string) string {
+	words := []string{"GOODPUT_UPDATE=1"}
+	if testbed := os.Getenv("GOODPUT_TESTBED"); testbed != "" {
+		words = append(words, "GOODPUT_TESTBED="+shellWord(testbed))
+	}
+	words = append(words, "go", "test", shellWord(strings.TrimSuffix("./"+m.Package, "/.")))
+	if tags := rounds.Tags(); tags != "" {
+		words = append(words, "-tags", shellWord(tags))
+	}
+	return strings.Join(append(words, "-run", shellWord(rounds.Pattern(test)), "-v"), " ")
+}
+
+func shellWord(s string) string {
+	const plain = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-./,"
+	if strings.Trim(s, plain) == "" {
+		return s
+	}
+	return "'" + strings.ReplaceAll(s, "'", `'\''`) + "'"
+}

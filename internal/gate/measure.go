@@ -1,0 +1,249 @@
+package gate
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"maps"
+	"math/rand/v2"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/goodput/goodput/internal/baseline"
+	"github.com/goodput/goodput/internal/cost"
+	"github.com/goodput/goodput/internal/engine"
+	"github.com/goodput/goodput/internal/metrics"
+	"github.com/goodput/goodput/internal/report"
+	"github.com/goodput/goodput/internal/rounds"
+)
+
+// ask runs one round: in a child of the binary, or of this one if that is nil.
+func (g *gate) ask(binary *rounds.Binary, a assignment) (out answer, err error) {
+	if !g.inChildren() {
+		err = g.work(g.ctx, g.t, a, func(got answer) { out = got })
+		return out, err
+	}
+	if binary == nil {
+		self, err := rounds.Self()
+		if err != nil {
+			return out, err
+		}
+		binary = &self
+	}
+	call := rounds.Call{Test: g.t.Name(), Verb: verb, OneCore: !g.wall()}
+	if g.Benchmark != nil && g.iterations > 0 {
+		call.Flags = []string{"-test.benchtime=" + strconv.Itoa(g.iterations) + "x"}
+	} else if g.Benchmark != nil {
+		call.Flags = []string{"-test.benchtime=" + benchTime.String()}
+	}
+	out, err = rounds.Ask[answer](g.ctx, *binary, call, a)
+	if g.Benchmark != nil {
+		g.iterations = cmp.Or(g.iterations, out.Summary.Requests)
+	}
+	return out, err
+}
+
+func (g *gate) useIterationsOf(old *baseline.File) {
+	if old.Settings["Target"] == "Benchmark" && len(old.Rows) > 0 && len(old.Rows[0].Rounds) > 0 {
+		g.iterations = old.Rows[0].Rounds[0].Requests
+	}
+}
+
+// trial runs a single round for its faults.
+func (g *gate) trial() error {
+	out, err := g.ask(nil, assignment{})
+	if err != nil {
+		return err
+	}
+	return out.faults(g.AllowFailures > 0 || g.Workload.Capacity.Share > 0)
+}
+
+// A pass is one round of each point, under one seed.
+type pass struct {
+	rows     []engine.Row
+	first    answer // of the first point
+	failures string
+}
+
+func (g *gate) pass(binary *rounds.Binary, seed int) (pass, error) {
+	var p pass
+	for i, point := range g.Workload.Points() {
+		a := assignment{Point: i, Round: uint64(seed), Describe: seed == 0 && i == 0}
+		var out answer
+		var err error
+		if point.Workload.Capacity.Share > 0 {
+			var rate float64
+			rate, out, err = engine.Capacity(point.Workload, func(rate float64) (answer, metrics.Summary, error) {
+				a.Rate = rate
+				trial, err := g.ask(binary, a)
+				if err == nil && trial.Mismatches != "" {
+					err = errors.New(trial.Mismatches)
+				}
+				return trial, trial.Summary, err
+			})
+			// The other figures belong to a rate that differs from run to run.
+			out.Summary = metrics.Summary{Requests: out.Summary.Requests, Behind: out.Summary.Behind, Values: metrics.Set{metrics.Capacity: rate}}
+		} else if out, err = g.ask(binary, a); err == nil {
+			err = out.faults(g.AllowFailures > 0)
+		}
+		if err != nil && point.Name != "" {
+			err = fmt.Errorf("at %s: %w", point.Name[1:], err)
+		}
+		if err != nil {
+			return p, err
+		}
+		if i == 0 {
+			p.first = out
+		}
+		p.rows, p.failures = append(p.rows, engine.Rows(point.Name, out.Summary)...), cmp.Or(p.failures, out.Failures)
+	}
+	return p, nil
+}
+
+// A run is all the passes of this commit and, in a paired run, of the base.
+type run struct {
+	now, base []pass
+	slowdown  float64 // the worst that the control saw beside a pass that was kept
+	behind    bool    // the driver fell behind in such a pass
+}
+
+// disturbedAbove is the control's slowdown from which a machine counts as busy.
+const disturbedAbove = 1.3
+
+// measure runs every seed. On the wall clock it may repeat so many passes that
+// the control shows were disturbed. After the first pass it calls check.
+func (g *gate) measure(base *rounds.Binary, repeats int, check func(settings map[string]string) error) (*run, error) {
+	r := &run{slowdown: 1}
+	quickest := time.Duration(1<<63 - 1)
+	for seed := 0; seed < g.Rounds; {
+		slowdown := g.awaitQuiet(&repeats)
+		start := time.Now()
+		now, old, err := g.passes(base, seed)
+		if err == nil && seed == 0 {
+			err = check(now.first.Settings)
+		}
+		if err != nil {
+			return nil, err
+		}
+		quickest = min(quickest, time.Since(start))
+		slowdown = max(slowdown, g.control())
+		behind := slices.ContainsFunc(now.rows, func(row engine.Row) bool { return row.Behind })
+		if (slowdown > disturbedAbove || behind) && repeats > 0 && g.hasTimeFor(2*g.Rounds, quickest) {
+			repeats--
+			continue
+		}
+		r.now, r.slowdown, r.behind = append(r.now, now), max(r.slowdown, slowdown), r.behind || behind
+		if base != nil {
+			r.base = append(r.base, old)
+		}
+		if seed++; !g.hasTimeFor(g.Rounds-seed, quickest) {
+			return nil, fmt.Errorf("%d more rounds of %v each are needed: %w", g.Rounds-seed, quickest.Round(time.Millisecond), rounds.ErrDeadline)
+		}
+	}
+	return r, g.checkFailures(r.now)
+}
+
+// passes runs a seed on both sides, in random order, so that drift favours neither.
+func (g *gate) passes(base *rounds.Binary, seed int) (now, old pass, err error) {
+	sides := []func(){func() { now, err = g.pass(nil, seed) }}
+	if base != nil {
+		sides = slices.Insert(sides, rand.IntN(2), func() {
+			if old, err = g.pass(base, seed); err != nil {
+				err = baseError{err}
+			}
+		})
+	}
+	for _, side := range sides {
+		if side(); err != nil {
+			break
+		}
+	}
+	return now, old, err
+}
+
+func (g *gate) control() float64 {
+	if !g.wall() {
+		return 1
+	}
+	return cost.Slowdown()
+}
+
+// awaitQuiet waits for the control to show a quiet machine. Each second of that uses up a repeat.
+func (g *gate) awaitQuiet(repeats *int) (slowdown float64) {
+	for looks := 1; ; looks++ {
+		if slowdown = g.control(); slowdown <= disturbedAbove || *repeats == 0 || !g.hasTimeFor(30, time.Second) {
+			return slowdown
+		}
+		time.Sleep(40 * time.Millisecond)
+		if looks%20 == 0 {
+			*repeats--
+		}
+	}
+}
+
+func (g *gate) hasTimeFor(passes int, each time.Duration) bool {
+	deadline, ok := g.ctx.Deadline()
+	return !ok || passes == 0 || time.Duration(passes)*each <= time.Until(deadline)
+}
+
+func (g *gate) checkFailures(passes []pass) error {
+	var failed, requests int
+	var example string
+	for _, p := range passes {
+		example = cmp.Or(example, p.failures)
+		for _, row := range p.rows {
+			if !strings.Contains(row.Name, "/kind=") {
+				failed, requests = failed+row.Failed, requests+row.Requests
+			}
+		}
+	}
+	if float64(failed)/float64(requests) > g.AllowFailures {
+		return fmt.Errorf("%d of %d requests failed, more than the share of %v that AllowFailures allows. In one round, %s", failed, requests, g.AllowFailures, example)
+	}
+	return nil
+}
+
+// Figures that are worth a line in a baseline although gates do not judge them by default.
+var informative = []string{metrics.CPUPerReq, metrics.CPUPerToken, metrics.CPUShare, metrics.HeapPerStream, metrics.TimePerOp}
+
+// Reported is whether a metric goes into benchmark files when nobody asks for it.
+func Reported(name string) bool {
+	def, _ := metrics.Lookup(name)
+	return def.Gated || slices.Contains(informative, name)
+}
+
+// file turns passes into what a baseline holds.
+func (g *gate) file(passes []pass) *baseline.File {
+	first := passes[0].first
+	f := &baseline.File{Test: g.t.Name(), Setup: first.Setup, Settings: first.Settings}
+	for _, p := range passes {
+		for _, row := range p.rows {
+			values := maps.Clone(row.Values)
+			maps.DeleteFunc(values, func(name string, _ float64) bool {
+				_, tolerated := g.Rules.Tolerances[name]
+				_, limited := g.Rules.Limits[name]
+				return !Reported(name) && !tolerated && !limited
+			})
+			i := slices.IndexFunc(f.Rows, func(r baseline.Row) bool { return r.Name == row.Name })
+			if i < 0 {
+				i, f.Rows = len(f.Rows), append(f.Rows, baseline.Row{Name: row.Name})
+			}
+			f.Rows[i].Rounds = append(f.Rows[i].Rounds, baseline.Round{Requests: row.Requests, Values: values})
+		}
+	}
+	return f
+}
+
+// notes gathers what the first pass had to say, since the others say the same with other counts.
+func (r *run) notes() (notes []string, trace []report.Request) {
+	for _, row := range r.now[0].rows {
+		for _, note := range row.Notes {
+			if !slices.Contains(notes, note) {
+				notes = append(notes, note)
+			}
+		}
+	}
+	return notes, r.now[0].first.Trace
+}

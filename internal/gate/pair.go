@@ -1,0 +1,94 @@
+package gate
+
+import (
+	"bytes"
+	"errors"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/goodput/goodput/internal/baseline"
+	"github.com/goodput/goodput/internal/rounds"
+)
+
+// A baseError is a round that failed on the other commit's side.
+type baseError struct{ error }
+
+func (e baseError) Unwrap() error { return e.error }
+
+// pair compares with the commit that GOODPUT_BASE names. If that cannot be
+// done, or the branch has asked not to, it notes why and reports false.
+func (g *gate) pair() (paired bool, err error) {
+	unpaired := func(why string) (bool, error) {
+		g.note("judged against the baseline file and not GOODPUT_BASE: " + why)
+		return false, nil
+	}
+	if !g.inChildren() {
+		return unpaired("both commits would measure the same running server")
+	}
+	base, err := rounds.BuildBase(g.ctx, g.module, g.env.base)
+	switch {
+	case err != nil:
+		return false, err
+	case base.Binary.Path == "":
+		return unpaired("the base lacks this gate")
+	}
+	var changed string
+	err = g.exclusively(func() error {
+		if changed, err = g.changedSince(base); changed != "" || err != nil {
+			return err
+		}
+		g.report.Against = "commit " + base.Commit + ", paired"
+		_, err := g.judge(nil, &base.Binary)
+		if err == nil {
+			g.explain(nil, &base.Binary)
+		}
+		return err
+	})
+	switch _, atBase := errors.AsType[baseError](err); {
+	case changed != "":
+		return unpaired(changed)
+	case !atBase || errors.Is(err, rounds.ErrDeadline):
+		return true, err
+	case errors.Is(err, rounds.ErrNotReached):
+		return unpaired("the base lacks this gate")
+	}
+	return unpaired("the base cannot run it: " + err.Error())
+}
+
+// changedSince says how the branch has changed the gate, which is how a slowdown is accepted.
+func (g *gate) changedSince(base rounds.Base) (string, error) {
+	theirs, err := g.ask(&base.Binary, assignment{Describe: true})
+	if err != nil {
+		return "", baseError{err}
+	}
+	if !bytes.Equal(g.baselines(g.module.Root), g.baselines(base.Root)) {
+		return "this branch changed the baseline", nil
+	}
+	ours, err := g.ask(nil, assignment{Describe: true})
+	if err != nil {
+		return "", err
+	}
+	changes := baseline.DiffSettings(theirs.Settings, ours.Settings)
+	if theirs.Setup.Wall != ours.Setup.Wall {
+		changes = append(changes, "the clock")
+	}
+	if len(changes) > 0 {
+		return "this branch changed the settings: " + strings.Join(changes, "; "), nil
+	}
+	return "", nil
+}
+
+// baselines returns the text of all the gate's baselines in the module at root.
+func (g *gate) baselines(root string) []byte {
+	setups := []baseline.Setup{{}}
+	for _, testbed := range baseline.Testbeds(root, g.module.Package, g.t.Name()) {
+		setups = append(setups, baseline.Setup{Wall: true, Testbed: testbed})
+	}
+	var all []byte
+	for _, setup := range setups {
+		text, _ := os.ReadFile(filepath.Join(root, baseline.Locate(root, g.module.Package, g.t.Name(), setup))) // a missing one is empty
+		all = append(all, bytes.ReplaceAll(text, []byte("\r\n"), []byte("\n"))...)
+	}
+	return all
+}

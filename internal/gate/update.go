@@ -1,0 +1,90 @@
+package gate
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"slices"
+	"strings"
+
+	"github.com/goodput/goodput/internal/baseline"
+	"github.com/goodput/goodput/internal/verdict"
+)
+
+// update records the baseline, unless the one that is there says the same.
+func (g *gate) update() error {
+	old, unreadable := baseline.Read(g.path)
+	if unreadable == nil {
+		g.report.Against = g.report.Baseline
+		g.useIterationsOf(old)
+	}
+	return g.exclusively(func() error {
+		r, err := g.judge(old, nil)
+		if err != nil {
+			return err
+		}
+		if limits := verdict.Judge(nil, g.measured.Rows, g.Rules); limits.Failed() {
+			g.report.Verdict = limits
+			return errors.New("a baseline is not recorded from a run that breaks the gate's limits")
+		}
+		if r.behind {
+			return errors.New("a baseline is not recorded from a run in which the driver fell behind its schedule; lower the rate")
+		}
+		var why string
+		switch {
+		case errors.Is(unreadable, fs.ErrNotExist):
+			why = "there was none"
+		case unreadable != nil:
+			why = "the old one was damaged: " + unreadable.Error()
+		default:
+			why = g.materialChange(old)
+		}
+		if why == "" {
+			g.recorded = "Left " + g.report.Baseline + " as it is: nothing has changed materially."
+			return nil
+		}
+		return g.record(r, why)
+	})
+}
+
+func (g *gate) materialChange(old *baseline.File) string {
+	v, now := g.report.Verdict, g.measured
+	if changes := baseline.DiffSettings(old.Settings, now.Settings); len(changes) > 0 {
+		return "the settings changed: " + strings.Join(changes, "; ")
+	}
+	if other := verdict.OtherBuild(old.Setup, now.Setup); other != "" {
+		return other
+	}
+	switch {
+	case len(v.Errors) > 0:
+		return strings.Join(v.Errors, "; ")
+	case v.Status == verdict.Regressed || v.Status == verdict.Improved:
+		return "the figures above moved"
+	case !slices.Equal(gated(old), gated(now)):
+		return "other metrics are measured now"
+	}
+	return ""
+}
+
+func gated(f *baseline.File) []string {
+	return slices.DeleteFunc(baseline.Metrics(f.Rows...), func(name string) bool { return slices.Contains(informative, name) })
+}
+
+func (g *gate) record(r *run, why string) (err error) {
+	if g.inChildren() {
+		if g.measured.Sites, err = g.sites(nil); err != nil {
+			return err
+		}
+	}
+	if err := baseline.Write(g.path, g.measured); err != nil {
+		return fmt.Errorf("recording the baseline: %w", err)
+	}
+	// What differed from the old file has been accepted.
+	v := &g.report.Verdict
+	v.Status, v.Errors, v.Reason = verdict.Recorded, nil, ""
+	if r.slowdown > disturbedAbove {
+		g.note("other processes kept this machine busy, so the baseline may be too slow; delete it and record again when it is quiet")
+	}
+	g.recorded = fmt.Sprintf("Recorded %s: %s.", g.report.Baseline, why)
+	return nil
+}

@@ -1,0 +1,184 @@
+package gate
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"runtime/pprof"
+	"slices"
+	"strconv"
+	"testing"
+	"time"
+
+	"github.com/goodput/goodput/internal/baseline"
+	"github.com/goodput/goodput/internal/cost"
+	"github.com/goodput/goodput/internal/engine"
+	"github.com/goodput/goodput/internal/load"
+	"github.com/goodput/goodput/internal/metrics"
+	"github.com/goodput/goodput/internal/report"
+)
+
+// An assignment is one round, as a parent asks it of a child. With [answer] it
+// crosses between commits, so a change of meaning needs a new protocol version.
+type assignment struct {
+	Point      int     // of the sweep
+	Rate       float64 // of a capacity trial
+	Round      uint64
+	Describe   bool   // add the settings and a trace
+	Sites      bool   // add the allocation sites; the figures are then distorted
+	CPUProfile string // write a profile there, likewise
+}
+
+type answer struct {
+	Setup          baseline.Setup
+	Settings       map[string]string
+	Summary        metrics.Summary
+	Failures       string
+	WarmupFailures []string
+	Mismatches     string
+	Trace          []report.Request
+	Sites          []baseline.Site
+}
+
+// work runs one round in this process.
+func (s Spec) work(ctx context.Context, t *testing.T, a assignment, reply func(answer)) error {
+	if s.Benchmark != nil {
+		return s.benchmark(a, reply)
+	}
+	points := s.Workload.Points()
+	w := points[min(a.Point, len(points)-1)].Workload // another commit may ask for more, before it sees the settings
+	if a.Rate > 0 || w.Capacity.Share > 0 {
+		w = w.Trial(cmp.Or(a.Rate, w.Capacity.Min, 1))
+	}
+	return engine.Open(ctx, t, s.Target, w, engine.Options{Round: a.Round}, func(stage *engine.Stage) error {
+		out := answer{Setup: baseline.Here(s.wall())}
+		w := stage.Warm(w)
+		if a.CPUProfile != "" {
+			return profileCPU(stage, w)
+		}
+		probes := engine.Probes{Reference: true}
+		var sites map[string]cost.Spent
+		if a.Sites {
+			var stop func() map[string]cost.Spent
+			probes = engine.Probes{Start: func() { stop = cost.ProfileAllocations() }, Stop: func() { sites = stop() }}
+		}
+		round, err := stage.Measure(w, probes)
+		if err != nil {
+			return err
+		}
+		out.Summary, out.Sites = round.Summary, topSites(sites, round.Requests)
+		out.Failures, out.WarmupFailures, out.Mismatches = round.Failures(), round.WarmupFailures, round.Mismatches()
+		if a.Describe {
+			out.Trace = trace(round.Samples)
+			if out.Settings, err = stage.Settings(s.Workload); err != nil {
+				return err
+			}
+			s.describe(out.Settings)
+		}
+		reply(out)
+		return nil
+	})
+}
+
+func (s Spec) describe(settings map[string]string) {
+	if s.Rounds != DefaultRounds {
+		settings["Rounds"] = strconv.Itoa(s.Rounds)
+	}
+}
+
+// serve is work in a child, which may have been asked for a profile.
+func (s Spec) serve(t *testing.T, a assignment, reply func(answer)) error {
+	if a.CPUProfile == "" {
+		return s.work(t.Context(), t, a, reply)
+	}
+	if err := os.MkdirAll(filepath.Dir(a.CPUProfile), 0o755); err != nil {
+		return err
+	}
+	f, err := os.Create(a.CPUProfile)
+	if err != nil {
+		return err
+	}
+	// Outside the bubble, whose clock the profiler's writer would stop.
+	if err = pprof.StartCPUProfile(f); err == nil {
+		err = s.work(t.Context(), t, a, func(answer) {})
+		pprof.StopCPUProfile()
+	}
+	if info, _ := f.Stat(); f.Close() == nil && info != nil && info.Size() > 0 {
+		reply(answer{}) // trouble in tearing down does not spoil a profile
+	}
+	return err
+}
+
+// profileCPU repeats a round until the profiler, at 100 samples a second, has had enough to see.
+func profileCPU(stage *engine.Stage, w load.Workload) error {
+	for start, spent := cost.CPU(), time.Duration(0); spent < time.Second; spent = cost.CPU() - start {
+		if _, err := stage.Measure(w, engine.Probes{}); err != nil {
+			if spent > 0 {
+				break // repeats share one journal, which can fill up
+			}
+			return err
+		}
+		if !stage.Simulated() {
+			break
+		}
+	}
+	return nil
+}
+
+func topSites(byFunc map[string]cost.Spent, requests int) []baseline.Site {
+	const most = 40
+	var sites []baseline.Site
+	for name, spent := range byFunc {
+		site := baseline.Site{Func: name, Allocs: float64(spent.Allocs) / float64(requests), Bytes: float64(spent.Bytes) / float64(requests)}
+		if site.Allocs >= 0.1 || site.Bytes >= 64 {
+			sites = append(sites, site)
+		}
+	}
+	weight := func(s baseline.Site) float64 { return s.Bytes + 64*s.Allocs }
+	slices.SortFunc(sites, func(a, b baseline.Site) int {
+		return cmp.Or(cmp.Compare(weight(b), weight(a)), cmp.Compare(a.Func, b.Func))
+	})
+	return sites[:min(len(sites), most)]
+}
+
+// trace keeps what a report can draw: the first requests, and the token arrivals of the first of those.
+func trace(samples []engine.Request) []report.Request {
+	const requests, tokens = 2000, 20_000
+	var bars []report.Request
+	var start time.Time
+	for i, q := range samples {
+		if i == 0 || q.Origin.Before(start) {
+			start = q.Origin
+		}
+	}
+	left := tokens
+	for _, q := range samples[:min(len(samples), requests)] {
+		bar := report.Request{Origin: q.Origin.Sub(start), Latency: q.Latency(), Outcome: string(q.Outcome)}
+		for _, mark := range q.Marks[:min(len(q.Marks), max(left, 1))] {
+			bar.Tokens = append(bar.Tokens, mark.At)
+		}
+		left -= len(bar.Tokens)
+		bars = append(bars, bar)
+	}
+	return bars
+}
+
+// faults returns what fails a gate in this round, whatever the baseline says.
+func (a answer) faults(allowFailures bool) error {
+	switch {
+	case a.Summary.OK == 0:
+		return fmt.Errorf("no successful request: %s", cmp.Or(a.Failures, "the workload hung up on all that it sent"))
+	case a.Mismatches != "":
+		return errors.New(a.Mismatches)
+	case allowFailures:
+		return nil
+	case a.Failures != "":
+		return fmt.Errorf("%s\nNone may fail unless the gate has AllowFailures", a.Failures)
+	case len(a.WarmupFailures) > 0:
+		return fmt.Errorf("%d requests failed during the warm-up\n    %s\nNone may fail unless the gate has AllowFailures", len(a.WarmupFailures), a.WarmupFailures[0])
+	}
+	return nil
+}
