@@ -57,6 +57,11 @@ func Format(l verdict.Line) Cells {
 	c := Cells{Name: Printable(l.Name()), Old: "-", New: benchunit.Scale(l.New, class), Status: l.Status}
 	if l.OldRounds > 0 {
 		c.Old = benchunit.Scale(l.Old, class)
+		// benchstat's digits, except where a shared prefix would spell a second in nanoseconds.
+		if max(l.Old, l.New) < 1000*min(l.Old, l.New) || l.Old == 0 || l.New == 0 {
+			scale := benchunit.CommonScale([]float64{l.Old, l.New}, class)
+			c.Old, c.New = scale.Format(l.Old), scale.Format(l.New)
+		}
 		switch {
 		case l.Old == l.New, l.Status == verdict.Pass && l.Evidence == "":
 			c.Change = "~"
@@ -71,7 +76,11 @@ func Format(l verdict.Line) Cells {
 		details = append(details, Printable(l.Evidence))
 	}
 	if l.Limit != nil {
-		details = append(details, "limit "+benchunit.Scale(*l.Limit, class))
+		side := "within"
+		if l.OverLimit {
+			side = "past"
+		}
+		details = append(details, side+" its limit of "+benchunit.Scale(*l.Limit, class))
 	}
 	if l.Status != verdict.Pass {
 		c.Remark = Printable(string(l.Status))

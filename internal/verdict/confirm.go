@@ -53,8 +53,8 @@ func union(a, b []string) []string {
 // confirm keeps of a fresh line's findings those that the first run shares.
 func (l *Line) confirm(first Line) (note string) {
 	const once = "worse in one run but not in the other, so not counted"
-	if l.overLimit != first.overLimit {
-		l.overLimit, note = false, once
+	if l.OverLimit != first.OverLimit {
+		l.OverLimit, note = false, once
 	}
 	c := l.test
 	switch {

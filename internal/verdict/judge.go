@@ -128,7 +128,7 @@ func (j *judge) metric(name string, oldRow, nowRow baseline.Row) {
 	l.New = Median(now)
 	if limited {
 		l.Limit = &limit
-		l.overLimit = badSign(def)*(l.New-limit) > rounding*math.Abs(limit)
+		l.OverLimit = badSign(def)*(l.New-limit) > rounding*math.Abs(limit)
 	}
 	if len(old) > 0 {
 		l.Old = Median(old)

@@ -37,6 +37,14 @@ func rankSum(low, high []float64) float64 {
 		return math.Erfc(float64(mean-observed-1)/math.Sqrt(2*variance)) / 2
 	}
 
+	// Without ties every doubled rank is even, and halving them halves the work.
+	if !slices.ContainsFunc(prefix, func(sum int) bool { return sum%2 != 0 }) {
+		for i := range prefix {
+			prefix[i] /= 2
+		}
+		observed /= 2
+	}
+
 	// Deal the values in rising order. dealt[k] is the distribution of low's sum when it has k of them.
 	dealt := make([]distribution, n+1)
 	dealt[0].p = []float64{1}
@@ -104,7 +112,7 @@ type distribution struct {
 // mix sets d to the weighted sum of a and b, without the sums past most. It
 // also drops tails too thin to show in a p-value, which keeps hundreds of rounds quick.
 func (d *distribution) mix(a distribution, wa float64, b distribution, wb float64, most int) {
-	const negligible = 1e-16
+	const negligible = 1e-14
 	first, last := math.MaxInt32, -1
 	parts := [...]distribution{a, b}
 	for _, part := range parts {
@@ -126,10 +134,8 @@ func (d *distribution) mix(a distribution, wa float64, b distribution, wb float6
 	for len(p) > 0 && p[len(p)-1] < negligible {
 		p = p[:len(p)-1]
 	}
-	for len(p) > 0 && p[0] < negligible {
-		p, first = p[1:], first+1
-	}
-	d.first, d.p = first, p
+	thin := max(0, slices.IndexFunc(p, func(chance float64) bool { return chance >= negligible }))
+	d.first, d.p = first+thin, slices.Delete(p, 0, thin)
 }
 
 // orderings counts the ways to deal n+m values into sides of n and m.

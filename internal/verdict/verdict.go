@@ -47,11 +47,11 @@ type Line struct {
 	Status    Status   `json:"status"`
 	Tolerance float64  `json:"tolerance"`
 	Limit     *float64 `json:"limit,omitempty"`
+	OverLimit bool     `json:"over_limit,omitempty"`
 	Evidence  string   `json:"evidence,omitempty"` // such as "p=0.001 n=10"; empty when nothing moved
 
-	test      *comparison // nil when the line was not held against the baseline
-	moved     Status      // what that showed, before other metrics and the limit are weighed
-	overLimit bool
+	test  *comparison // nil when the line was not held against the baseline
+	moved Status      // what that showed, before other metrics and the limit are weighed
 }
 
 // Name is the metric's name, after its row's if that has one.
@@ -116,8 +116,8 @@ func (v *Verdict) settle() {
 			}
 		}
 		switch {
-		case l.overLimit && l.Status != Regressed:
-			l.Status, l.Evidence = Regressed, "past its limit"
+		case l.OverLimit && l.Status != Regressed:
+			l.Status, l.Evidence = Regressed, ""
 		case l.Limit != nil && l.Status == NotJudged:
 			l.Status = Pass
 		}

@@ -1,0 +1,265 @@
+package verdict
+
+import (
+	"fmt"
+	"io/fs"
+	"maps"
+	"os"
+	"path"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/goodput/goodput/internal/baseline"
+	"github.com/goodput/goodput/internal/metrics"
+)
+
+// A Match is the verdict on one file and its counterpart.
+type Match struct {
+	Name    string
+	Verdict Verdict
+}
+
+// CompareFiles judges the results in the file or folder now against those in
+// old, under r's tolerances, limits and patterns. It is an error if they have
+// nothing in common. There is no fresh run, so the verdicts are final.
+func CompareFiles(old, now string, r Rules) ([]Match, error) {
+	was, oldIsFile, err := readSide(old)
+	if err != nil {
+		return nil, err
+	}
+	is, nowIsFile, err := readSide(now)
+	if err != nil {
+		return nil, err
+	}
+	// One file asks about its own gate, wherever the other side keeps that.
+	switch {
+	case oldIsFile && nowIsFile:
+		was = side{filepath.Base(now): was[filepath.Base(old)]}
+	case oldIsFile:
+		was, is = narrow(was, is)
+	case nowIsFile:
+		is, was = narrow(is, was)
+	}
+	pairs, missing := pairUp(was, is)
+
+	r.defs = map[string]metrics.Def{}
+	for _, p := range pairs {
+		for _, res := range []*baseline.Results{p.old, p.now} {
+			for unit, higher := range res.Higher {
+				if _, ours := metrics.Lookup(unit); !ours || unit == metrics.TimePerOp {
+					r.defs[unit] = metrics.Def{Name: unit, Higher: higher, Gated: true}
+				}
+			}
+		}
+	}
+	if err := r.Validate(); err != nil {
+		return nil, err
+	}
+	var matches []Match
+	common := false
+	for _, p := range pairs {
+		v := p.judge(r)
+		// A clash of clocks leaves no lines, and explains itself better than the error below.
+		common = common || p.old.Setup.Wall != p.now.Setup.Wall || slices.ContainsFunc(v.Lines, func(l Line) bool { return l.OldRounds > 0 })
+		matches = append(matches, Match{p.name, v})
+	}
+	if !common {
+		return nil, fmt.Errorf("%s and %s have no benchmark and unit in common", old, now)
+	}
+	for _, name := range missing {
+		matches = append(matches, Match{name, Verdict{Status: Regressed, Errors: []string{"missing from " + now}}})
+	}
+	for _, name := range is.names() {
+		matches = append(matches, Match{name, Verdict{Status: NotJudged, Notes: []string{"not in " + old + ", so not compared"}}})
+	}
+	return matches, nil
+}
+
+// A side holds files by their slash-separated path in its folder.
+type side map[string]*baseline.Results
+
+func (s side) names() []string { return slices.Sorted(maps.Keys(s)) }
+
+// resultFiles are the extensions that count in a folder, where reports and profiles lie too.
+var resultFiles = []string{".txt", ".bench", ".log", ".out", ""}
+
+func readSide(root string) (s side, isFile bool, err error) {
+	info, err := os.Stat(root)
+	if err != nil {
+		return nil, false, err
+	}
+	s = side{}
+	read := func(name, file string) error {
+		res, err := baseline.ReadResults(file)
+		if err == nil && len(res.Benchmarks) > 0 {
+			s[name] = res
+		}
+		return err
+	}
+	if info.IsDir() {
+		err = fs.WalkDir(os.DirFS(root), ".", func(name string, d fs.DirEntry, err error) error {
+			hidden := name != "." && strings.HasPrefix(path.Base(name), ".")
+			switch {
+			case err != nil:
+				return fmt.Errorf("%s: %w", root, err)
+			case d.IsDir() && hidden:
+				return fs.SkipDir
+			case d.IsDir() || hidden || !slices.Contains(resultFiles, path.Ext(name)):
+				return nil
+			}
+			return read(name, filepath.Join(root, name))
+		})
+	} else {
+		err = read(filepath.Base(root), root)
+	}
+	if err == nil && len(s) == 0 {
+		err = fmt.Errorf("%s holds no results in Go benchmark format", root)
+	}
+	return s, !info.IsDir(), err
+}
+
+// narrow keeps of a folder the files of the lone file's gate, if they lie in
+// one place, and moves the lone file there.
+func narrow(file, folder side) (side, side) {
+	lone := file.names()[0]
+	same, places := side{}, map[string]bool{}
+	for name, res := range folder {
+		if baseline.GateOf(path.Base(name)) == baseline.GateOf(lone) {
+			same[name], places[path.Dir(name)] = res, true
+		}
+	}
+	if len(places) != 1 {
+		return file, folder
+	}
+	return side{path.Join(path.Dir(same.names()[0]), lone): file[lone]}, same
+}
+
+type pair struct {
+	name     string
+	old, now *baseline.Results
+}
+
+// pairUp matches files by path, then across testbeds, and then pools what is
+// left of go test's output. It leaves in now the files that are new.
+func pairUp(old, now side) (pairs []pair, missing []string) {
+	compared := map[string]bool{}
+	take := func(was, is string) {
+		pairs = append(pairs, pair{is, old[was], now[is]})
+		compared[baseline.GateOf(was)] = true
+		delete(old, was)
+		delete(now, is)
+	}
+	for _, name := range now.names() {
+		if old[name] != nil {
+			take(name, name)
+		}
+	}
+	left := old.names()
+	for _, name := range now.names() {
+		if i := slices.IndexFunc(left, func(was string) bool { return old[was] != nil && baseline.GateOf(was) == baseline.GateOf(name) }); i >= 0 {
+			take(left[i], name)
+		}
+	}
+	if was, is := old.foreign(), now.foreign(); len(was) > 0 && len(is) > 0 {
+		pairs = append(pairs, pair{strings.Join(is, ", "), old.pool(was), now.pool(is)})
+	}
+	return pairs, slices.DeleteFunc(old.names(), func(name string) bool { return compared[baseline.GateOf(name)] })
+}
+
+func (s side) foreign() []string {
+	return slices.DeleteFunc(s.names(), func(name string) bool { return s[name].Gate != nil })
+}
+
+// pool takes the named files out of the side, as one.
+func (s side) pool(names []string) *baseline.Results {
+	all := &baseline.Results{Higher: map[string]bool{}}
+	for _, name := range names {
+		all.Setup = s[name].Setup
+		all.Benchmarks = append(all.Benchmarks, s[name].Benchmarks...)
+		maps.Copy(all.Higher, s[name].Higher)
+		delete(s, name)
+	}
+	return all
+}
+
+func (p pair) judge(r Rules) Verdict {
+	r.Old, r.New = p.old.Setup, p.now.Setup
+	var v Verdict
+	if old, now := p.old.Gate, p.now.Gate; old != nil && now != nil && old.Test == now.Test {
+		v = Judge(old.Rows, now.Rows, r)
+		for _, diff := range baseline.DiffSettings(old.Settings, now.Settings) {
+			v.Errors = append(v.Errors, "the workloads differ: "+diff)
+		}
+	} else {
+		if old == nil || now == nil { // go test's output names neither
+			r.Old.Go, r.Old.Method = r.New.Go, r.New.Method
+		}
+		was, is, note := align(p.old.Benchmarks, p.now.Benchmarks)
+		if v = Judge(was, is, r); note != "" {
+			v.Notes = append(v.Notes, note)
+		}
+	}
+	return Confirm(v, v)
+}
+
+// align names both sides' benchmarks alike. A "-8" that ends every name of a
+// side may be GOMAXPROCS or the name's own, so it goes only if more names then match.
+func align(old, now []baseline.Benchmark) (was, is []baseline.Row, note string) {
+	qualify := packages(old) > 1 || packages(now) > 1
+	best := -1
+	for _, oldSuffix := range []string{"", commonSuffix(old)} {
+		for _, nowSuffix := range []string{"", commonSuffix(now)} {
+			a, index := rows(old, oldSuffix, qualify)
+			b, _ := rows(now, nowSuffix, qualify)
+			matched := 0
+			for _, row := range b {
+				if _, ok := index[row.Name]; ok {
+					matched++
+				}
+			}
+			if matched > best {
+				best, was, is = matched, a, b
+				if oldSuffix != nowSuffix {
+					note = fmt.Sprintf("names were matched without their GOMAXPROCS suffixes, %q and %q", oldSuffix, nowSuffix)
+				}
+			}
+		}
+	}
+	return was, is, note
+}
+
+func packages(benchmarks []baseline.Benchmark) int {
+	seen := map[string]bool{}
+	for _, b := range benchmarks {
+		seen[b.Package] = true
+	}
+	return len(seen)
+}
+
+var procsSuffix = regexp.MustCompile(`-\d+$`)
+
+func commonSuffix(benchmarks []baseline.Benchmark) string {
+	suffix := procsSuffix.FindString(benchmarks[0].Name)
+	if slices.ContainsFunc(benchmarks, func(b baseline.Benchmark) bool { return !strings.HasSuffix(b.Name, suffix) }) {
+		return ""
+	}
+	return suffix
+}
+
+func rows(benchmarks []baseline.Benchmark, suffix string, qualify bool) (all []baseline.Row, index map[string]int) {
+	index = map[string]int{}
+	for _, b := range benchmarks {
+		name := strings.TrimSuffix(b.Name, suffix)
+		if qualify {
+			name = b.Package + "." + name
+		}
+		if _, ok := index[name]; !ok {
+			index[name], all = len(all), append(all, baseline.Row{Name: name})
+		}
+		row := &all[index[name]]
+		row.Rounds = append(row.Rounds, b.Rounds...)
+	}
+	return all, index
+}
