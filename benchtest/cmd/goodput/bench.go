@@ -17,7 +17,7 @@ import (
 )
 
 func init() {
-	commands = append(commands, command{"bench", "", "load a server, and print one JSON line for each level", benchFlags})
+	commands = append(commands, command{"bench", "", "Load a server, and print one JSON line for each level", benchFlags})
 }
 
 var errInterrupted = errors.New("interrupted")

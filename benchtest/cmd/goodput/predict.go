@@ -20,7 +20,7 @@ import (
 )
 
 func init() {
-	commands = append(commands, command{"predict", "", "time a /predict server, one request after another", predictFlags})
+	commands = append(commands, command{"predict", "", "Time a /predict server, one request after another", predictFlags})
 }
 
 type predict struct {
