@@ -36,7 +36,8 @@ func (c *cursor) words() (message string) {
 				c.value()
 			}
 		}
-		if message != "" && fallback != "" && message != fallback {
+		// The bound on length keeps deeply nested envelopes from costing quadratic time.
+		if message != "" && fallback != "" && message != fallback && len(fallback) < maxMessage {
 			return fallback + ": " + message
 		}
 		return cmp.Or(message, fallback)

@@ -19,6 +19,7 @@ var responsesDialect = dialect{
 
 // responseFacts are the members whose meaning depends on the event's type, which may come last.
 type responseFacts struct {
+	status value // of the response object in an event
 	delta  value
 	slot   int   // output_index
 	tool   value // the name in an item that is added
@@ -40,7 +41,7 @@ func responsesField(p *payload, key []byte) bool {
 		p.expect('{', "response")
 		for key := range p.fields {
 			if string(key) == "status" {
-				p.status = p.value()
+				p.response.status = p.value()
 			} else if !p.responseMember(key) {
 				p.trailer(key)
 			}
@@ -109,6 +110,11 @@ func (p *payload) outputItem(slot int) {
 }
 
 func settleResponses(p *payload) {
+	if p.stream && p.response.status != nil {
+		p.status = p.response.status
+	} else if p.stream && bytes.Count(p.kind, []byte(".")) > 1 {
+		p.status = nil // response.<item>.<what>: a tool may fail in a healthy response
+	}
 	status := p.text(p.status)
 	switch string(status) {
 	case "failed", "cancelled", "canceled":

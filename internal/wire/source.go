@@ -64,7 +64,8 @@ func (s *source) all(size int64, limit int) ([]byte, error) {
 	}
 	switch {
 	case len(s.buf) > limit:
-		return s.buf[:limit], errTooLong
+		s.buf = s.buf[:limit] // how far past it a read went is chance
+		return s.buf, errTooLong
 	case errors.Is(s.err, io.EOF):
 		return s.buf, nil
 	}
