@@ -109,6 +109,8 @@ func decodeLastLine(cmd *exec.Cmd, into any) error {
 
 // client runs one of this program's clients on the client's core.
 func (l *lab) client(ctx context.Context, j job) (t tally, err error) {
+	ctx, cancel := context.WithTimeout(ctx, time.Minute+4*j.Duration)
+	defer cancel()
 	err = decodeLastLine(l.worker(ctx, l.clientCore, j), &t)
 	return t, err
 }

@@ -79,7 +79,7 @@ var rows = []row{{
 	entrants: drivers(job{Stream: true, Tokens: 4096, Concurrency: 4}, ours, goOpenAI, openAIGo, floor),
 	targets: []target{
 		{cpuPerEvent, goOpenAI, ours, atLeast, 5}, {cpuPerEvent, openAIGo, ours, atLeast, 12},
-		// A request through net/http allocates about 100 times, which is 0.025 for each of its events.
+		// This leaves room for what net/http allocates for each request, and for nothing per event.
 		{allocsPerEvent, ours, "", under, 0.05},
 	},
 }, {
@@ -193,6 +193,7 @@ func benchRuns(ctx context.Context, l *lab) ([]entrant, error) {
 			if level.Success != requests || level.Tokens != requests*j.Tokens {
 				return nil, fmt.Errorf("%d of %d requests succeeded, with %d tokens", level.Success, requests, level.Tokens)
 			}
+			// Linux starts a child's peak at its parent's size, so a small figure is this program's.
 			peakKiB := cmd.ProcessState.SysUsage().(*syscall.Rusage).Maxrss
 			return figures{"requests": float64(requests), seconds: took.Seconds(), peakMemory: float64(peakKiB) * 1024 / 1e6}, nil
 		}}
