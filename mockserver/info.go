@@ -58,7 +58,11 @@ func (m *Mock) serveTimings(w http.ResponseWriter, r *http.Request, id string) {
 		return
 	}
 	times := []int64{}
-	for _, s := range e.exchange().Sent {
+	x := e.exchange()
+	if !x.Whole && x.Finish == "" && x.Fault != "" && !x.ClientLeft {
+		w.Header().Set("X-Broken-Off", string(x.Fault)) // so that a client's silence about it is not taken for success
+	}
+	for _, s := range x.Sent {
 		for len(times) < s.Tokens {
 			times = append(times, s.At.UnixNano())
 		}

@@ -18,8 +18,8 @@ import (
 // clock, where they delay nothing, more in between. So it meets the same
 // disturbances as the round.
 const (
-	referenceSlices = 24
-	referenceSteps  = 250
+	referenceSlices = 16
+	referenceSteps  = 100
 )
 
 // A meter is a Sender that counts what a round costs.

@@ -2,6 +2,7 @@ package gate
 
 import (
 	"errors"
+	"strconv"
 	"testing"
 	"time"
 
@@ -10,10 +11,20 @@ import (
 	"github.com/goodput/goodput/internal/metrics"
 )
 
-// benchTime is how long a benchmark's round takes when it is recorded. Later
-// runs repeat its number of iterations instead, so that what is spent only once
-// weighs the same on a faster machine.
-const benchTime = 40 * time.Millisecond
+// benchTime is the length of a benchmark's round. It is a time only until the
+// number of iterations is known: later runs repeat that, so that what is spent
+// once weighs the same on a faster machine.
+func benchTime(iterations int, a assignment) string {
+	switch {
+	case a.CPUProfile != "":
+		return "1s"
+	case iterations == 0:
+		return "40ms"
+	case a.Sites:
+		iterations = min(iterations, 2000) // recording every allocation is slow
+	}
+	return strconv.Itoa(iterations) + "x"
+}
 
 // benchmark runs an ordinary Go benchmark as one round.
 func (s Spec) benchmark(a assignment, reply func(answer)) error {

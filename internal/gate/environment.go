@@ -56,7 +56,7 @@ func recordCommand(m rounds.Module, test string) string {
 }
 
 func shellWord(s string) string {
-	const plain = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-./,"
+	const plain = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-./,+@"
 	if strings.Trim(s, plain) == "" {
 		return s
 	}

@@ -62,9 +62,6 @@ func (g *gate) profile() (path string, err error) {
 		}
 	}
 	path = filepath.Join(dir, strings.TrimSuffix(strings.TrimPrefix(g.report.Baseline, baseline.Dir), ".txt")+".pprof")
-	if g.Benchmark != nil {
-		g.iterations *= 20 // long enough for the profiler
-	}
 	_, err = g.ask(nil, assignment{Point: g.lastPoint(), CPUProfile: path})
 	return path, err
 }

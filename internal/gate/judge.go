@@ -3,6 +3,7 @@ package gate
 import (
 	"errors"
 	"fmt"
+	"maps"
 	"math"
 	"slices"
 	"strings"
@@ -51,16 +52,11 @@ func (g *gate) judge(old *baseline.File, base *rounds.Binary) (*run, error) {
 	}
 	r.doubt(&v)
 	g.report.Verdict, g.report.Trace = v, trace
-	if !g.env.update && g.Rules.Instrumented == "" && (v.Failed() || v.Status == verdict.Improved) && !slices.ContainsFunc(v.Lines, pastLimit) {
+	overLimit := slices.ContainsFunc(v.Lines, func(l verdict.Line) bool { return l.OverLimit }) // which no baseline changes
+	if !g.env.update && !overLimit && (v.Failed() || v.Status == verdict.Improved) {
 		g.report.Command = recordCommand(g.module, g.t.Name())
 	}
 	return r, nil
-}
-
-// pastLimit is true for a line that no new baseline would let pass.
-func pastLimit(l verdict.Line) bool {
-	def, _ := metrics.Lookup(l.Metric)
-	return l.Limit != nil && l.New != *l.Limit && l.New < *l.Limit == def.Higher
 }
 
 func (g *gate) verdictOf(r *run, old *baseline.File) verdict.Verdict {
@@ -74,6 +70,11 @@ func (g *gate) verdictOf(r *run, old *baseline.File) verdict.Verdict {
 	}
 	if !cost.FineCPU {
 		rules.Ignore = append(slices.Clip(rules.Ignore), "cpu-ref/*")
+	}
+	if _, set := rules.Limits[metrics.FailedShare]; g.wall() && g.AllowFailures > 0 && !set {
+		// Real failures come at random: with a limit, they are ranked against the baseline's instead of summed.
+		rules.Limits = maps.Clone(rules.Limits)
+		rules.Limits[metrics.FailedShare] = 1
 	}
 	g.report.New = g.measured.Rows
 	return verdict.Judge(g.report.Old, g.measured.Rows, rules)

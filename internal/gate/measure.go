@@ -7,7 +7,6 @@ import (
 	"maps"
 	"math/rand/v2"
 	"slices"
-	"strconv"
 	"strings"
 	"time"
 
@@ -33,10 +32,8 @@ func (g *gate) ask(binary *rounds.Binary, a assignment) (out answer, err error) 
 		binary = &self
 	}
 	call := rounds.Call{Test: g.t.Name(), Verb: verb, OneCore: !g.wall()}
-	if g.Benchmark != nil && g.iterations > 0 {
-		call.Flags = []string{"-test.benchtime=" + strconv.Itoa(g.iterations) + "x"}
-	} else if g.Benchmark != nil {
-		call.Flags = []string{"-test.benchtime=" + benchTime.String()}
+	if g.Benchmark != nil {
+		call.Flags = []string{"-test.benchtime=" + benchTime(g.iterations, a)}
 	}
 	out, err = rounds.Ask[answer](g.ctx, *binary, call, a)
 	if g.Benchmark != nil {
@@ -206,7 +203,10 @@ func (g *gate) checkFailures(passes []pass) error {
 }
 
 // Figures that are worth a line in a baseline although gates do not judge them by default.
-var informative = []string{metrics.CPUPerReq, metrics.CPUPerToken, metrics.CPUShare, metrics.HeapPerStream, metrics.TimePerOp}
+var informative = []string{
+	metrics.Stat("mean", metrics.TTFT), metrics.Stat("mean", metrics.Latency), metrics.Stat("max", metrics.Relay),
+	metrics.CPUPerReq, metrics.CPUPerToken, metrics.CPUShare, metrics.HeapPerStream, metrics.TimePerOp,
+}
 
 // Reported is whether a metric goes into benchmark files when nobody asks for it.
 func Reported(name string) bool {

@@ -82,7 +82,7 @@ func Format(l verdict.Line) Cells {
 		}
 		details = append(details, side+" its limit of "+benchunit.Scale(*l.Limit, class))
 	}
-	if l.Status != verdict.Pass {
+	if l.Status != verdict.Pass && (l.Status != verdict.NotJudged || l.OldRounds > 0) {
 		c.Remark = Printable(string(l.Status))
 	}
 	if len(details) > 0 {

@@ -159,9 +159,9 @@ func (r Rules) margin(def metrics.Def) (m margin, loosened string) {
 	var why string
 	switch {
 	case def.Family == metrics.Allocs, def.Family == metrics.Bytes:
-		least, why = 0.25, r.otherBuild()
+		least, why = 0.25, OtherBuild(r.Old, r.New)
 	case def.Family == metrics.CPU, def.Name == metrics.TimePerOp && !r.New.Wall:
-		least, why = 0.50, cmp.Or(r.otherCPU(), r.otherBuild())
+		least, why = 0.50, cmp.Or(r.otherCPU(), OtherBuild(r.Old, r.New))
 	}
 	if why != "" && least > m.share {
 		m.share, loosened = least, "because "+why
@@ -169,16 +169,17 @@ func (r Rules) margin(def metrics.Def) (m margin, loosened string) {
 	return m, loosened
 }
 
-func (r Rules) otherBuild() string {
+// OtherBuild says how two set-ups differ in what makes counted costs comparable, if they do.
+func OtherBuild(old, now baseline.Setup) string {
 	minor := func(v string) string {
 		v, _, _ = strings.Cut(v, " ") // experiments follow the version
 		return cmp.Or(version.Lang(v), v)
 	}
 	switch {
-	case minor(r.Old.Go) != minor(r.New.Go):
-		return fmt.Sprintf("the baseline is from %s and this run from %s", r.Old.Go, r.New.Go)
-	case r.Old.Method != r.New.Method:
-		return fmt.Sprintf("the baseline is from measuring method %d and this run from %d", r.Old.Method, r.New.Method)
+	case minor(old.Go) != minor(now.Go):
+		return fmt.Sprintf("the baseline is from %s and this run from %s", old.Go, now.Go)
+	case old.Method != now.Method:
+		return fmt.Sprintf("the baseline is from measuring method %d and this run from %d", old.Method, now.Method)
 	}
 	return ""
 }

@@ -25,6 +25,7 @@ const (
 	Regressed    Status = "regressed"
 	Inconclusive Status = "inconclusive"
 	NotJudged    Status = "not judged"
+	Recorded     Status = "recorded" // the run became the baseline
 )
 
 // A Verdict is what a gate found.

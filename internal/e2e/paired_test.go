@@ -1,0 +1,74 @@
+package e2e_test
+
+import (
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/goodput/goodput/internal/usertest"
+)
+
+func (s shop) commit() { require.NoError(s.t, usertest.Commit(s.dir)) }
+
+func TestPairedRuns(t *testing.T) {
+	const base = "GOODPUT_BASE=HEAD"
+	s := newShop(t)
+	s.fails(s.test("TestGate", base, "GIT_CEILING_DIRECTORIES="+filepath.Dir(s.dir)), "needs git and a repository")
+	tests := s.read("shop_test.go")
+	s.write("shop_test.go", strings.Replace(tests, "func TestSum(", "func TestSumOfOld(", 1))
+	s.commit()
+	s.write("shop_test.go", tests)
+	s.fails(s.test("TestGate", "GOODPUT_BASE=origin/nowhere"), "git knows no such commit")
+
+	index := s.read(".git/index")
+	s.passes(s.test("TestGate", base), `TestGate: pass \(against commit \w+, paired\)`)
+	s.change("alloc")
+	s.fails(s.test("TestGate", base), "allocs/req .* regressed", "why: example.com/shop.relay allocates more")
+	assert.Equal(t, index, s.read(".git/index"))
+	assert.Equal(t, " M shop_test.go\n?? variant.txt\n", s.run("git", "status", "--porcelain").Stdout())
+
+	s.fails(s.test("TestSum", base), "not GOODPUT_BASE: the base lacks this gate", "there is no baseline")
+	s.record("TestGate") // accepts the slowdown
+	s.passes(s.test("TestGate", base), "TestGate: pass", "this branch changed the baseline")
+
+	clone := shop{t, filepath.Join(t.TempDir(), "clone"), s.cache}
+	s.commit()
+	s.passes(s.run("git", "clone", "--quiet", "--depth=1", "file://"+filepath.ToSlash(s.dir), clone.dir))
+	clone.fails(clone.test("TestGate", "GOODPUT_BASE=HEAD~1"), "shallow clone.*fetch-depth")
+}
+
+func TestPairedRunWithChangedOrBrokenBase(t *testing.T) {
+	s := newShop(t)
+	s.record("TestGate")
+	tests := s.read("shop_test.go")
+	s.write("shop_test.go", strings.Replace(tests, `"requests", 16`, `"requests", 12`, 1))
+	s.commit()
+	s.passes(s.test("TestGate", "GOODPUT_BASE=HEAD"), "TestGate: pass", "this branch changed the settings: Workload.Requests")
+
+	s.write("shop_test.go", tests+"\nvar _ = undefined\n")
+	s.commit()
+	s.fails(s.test("TestGate", "GOODPUT_BASE=HEAD"), `does not build(?s:.*)undefined: undefined`)
+}
+
+func TestPairedRunInAWorkspace(t *testing.T) {
+	usertest.Long(t)
+	s := newShop(t)
+	root, err := usertest.Root()
+	require.NoError(t, err)
+	inner := shop{t, filepath.Join(s.dir, "services", "shop"), s.cache}
+	require.NoError(t, os.MkdirAll(inner.dir, 0o700))
+	require.NoError(t, writeShop(inner.dir))
+	inner.passes(inner.run("go", "mod", "edit", "-dropreplace="+usertest.Module, "-droprequire="+usertest.Module))
+	s.commit()
+	s.passes(s.run("go", "work", "init", "./services/shop", root))
+	for range 2 { // with go.work untracked, then committed
+		inner.change("sleep")
+		inner.fails(inner.run("GOODPUT_BASE=HEAD", "go", "test", "-run=^TestGate$"), `regressed \(against commit`)
+		inner.change("")
+		s.commit()
+	}
+}

@@ -1,0 +1,114 @@
+package e2e_test
+
+import (
+	"io/fs"
+	"os"
+	"path/filepath"
+	"runtime"
+	"strconv"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+	"gotest.tools/v3/icmd"
+	"gotest.tools/v3/poll"
+
+	"github.com/goodput/goodput/mockserver"
+)
+
+// alone gives a shop's wall-clock gates a lock of their own, and a deadline too
+// near for them to wait for a quiet machine, which other tests keep busy.
+func alone(t *testing.T, settings ...string) []string {
+	return append(settings, "TMPDIR="+t.TempDir(), "-test.timeout=30s")
+}
+
+func TestWallClockBaselinesBelongToTestbeds(t *testing.T) {
+	s := newShop(t)
+	s.fails(s.test("TestWallClock", alone(t)...), "there is no baseline at baselines/TestWallClock@")
+	s.record("TestWallClock", alone(t, "GOODPUT_TESTBED=lab")...)
+	s.passes(s.test("TestWallClock", alone(t)...), `no baseline for the testbed .*only for \["lab"\]`, "--- SKIP")
+	s.fails(s.test("TestWallClock", alone(t, "CI=true")...), "no baseline for the testbed")
+	s.fails(s.test("TestWallClock", alone(t, "GOODPUT_STRICT=1")...), "GOODPUT_STRICT is set")
+	s.passes(s.test("TestWallClock", "-test.short", "GOODPUT_TESTBED=lab"), "does not run under -short", "--- SKIP")
+	s.change("crawl")
+	s.fails(s.test("TestWallClock", alone(t, "GOODPUT_TESTBED=lab")...), "p50-ttft-sec .* regressed")
+}
+
+func TestRunningServer(t *testing.T) {
+	const key = "sk-do-not-show-0123456789"
+	s := newShop(t)
+	s.passes(s.test("TestServer"), "SHOP_URL is not set", "--- SKIP")
+	s.fails(s.test("TestServer", "GOODPUT_STRICT=1"), "SHOP_URL is not set")
+
+	good := mockserver.Start(t, mockserver.Config{APIKey: key, Models: []string{"served"}})
+	echo := mockserver.Start(t, mockserver.Config{Faults: []mockserver.Fault{{Kind: mockserver.StatusJSON, Status: 401, Message: "bad key " + key}}})
+	at := func(server *mockserver.Server, more ...string) []string {
+		return alone(t, append(more, "SHOP_URL="+server.BaseURL()+"/chat/completions?api-key="+key, "SHOP_KEY="+key, "GOODPUT_OUT=out")...)
+	}
+	s.record("TestServer", at(good)...)
+	s.passes(s.test("TestServer", at(good)...), "TestServer: pass")
+	prompts := map[string]bool{}
+	for _, x := range good.Journal() {
+		prompts[x.Prompt()] = true
+		assert.Equal(t, "served", x.Model)
+	}
+	assert.Len(t, prompts, len(good.Journal()), "fresh text in each round and run")
+
+	r := s.test("TestServer", at(echo)...)
+	s.fails(r, "401.*bad key")
+	assert.NotContains(t, r.Combined(), key)
+	require.NoError(t, fs.WalkDir(os.DirFS(s.dir), ".", func(path string, d fs.DirEntry, err error) error {
+		if err == nil && !d.IsDir() {
+			assert.NotContains(t, s.read(path), key, path)
+			assert.NotContains(t, s.read(path), good.URL, path)
+		}
+		return err
+	}))
+}
+
+func TestRunAgainstAServerIsNotCached(t *testing.T) {
+	s := newShop(t)
+	server := mockserver.Start(t, mockserver.Config{Faults: []mockserver.Fault{{Kind: mockserver.Cut, After: 1, Requests: []int{2}}}})
+	goTest := []string{"SHOP_URL=" + server.BaseURL() + "/chat/completions", "go", "test", "-vet=off", "-run", "^TestServerOnce$", "./..."}
+	s.passes(s.run(goTest...))
+	s.fails(s.run(goTest...), "1 incomplete_stream")
+}
+
+func TestNoChildOutlivesItsParent(t *testing.T) {
+	if runtime.GOOS != "linux" {
+		t.Skip("looks for the child in /proc")
+	}
+	for _, end := range []string{"deadline", "kill"} {
+		t.Run(end, func(t *testing.T) {
+			s := newShop(t)
+			pids, tmp := t.TempDir(), t.TempDir()
+			timeout := map[string]string{"deadline": "3s", "kill": "1m"}[end]
+			parent := icmd.StartCmd(s.command("SHOP_PIDS="+pids, "TMPDIR="+tmp, binary, "-test.run=^TestEndless$", "-test.timeout="+timeout))
+			var child int
+			poll.WaitOn(t, func(poll.LogT) poll.Result {
+				if entries, _ := os.ReadDir(pids); len(entries) > 0 {
+					child, _ = strconv.Atoi(entries[0].Name())
+					return poll.Success()
+				}
+				return poll.Continue("no child has started")
+			}, poll.WithTimeout(time.Minute))
+			if end == "kill" {
+				require.NoError(t, parent.Cmd.Process.Kill())
+			}
+			if r := icmd.WaitOnCmd(time.Minute, parent); end == "deadline" {
+				assert.Contains(t, r.Stdout(), "raise go test's -timeout")
+			}
+			poll.WaitOn(t, func(poll.LogT) poll.Result {
+				if stat, err := os.ReadFile(filepath.Join("/proc", strconv.Itoa(child), "stat")); err == nil && !strings.Contains(string(stat), ") Z ") {
+					return poll.Continue("process %d is still running", child)
+				}
+				return poll.Success()
+			}, poll.WithTimeout(time.Minute))
+			left, err := os.ReadDir(tmp)
+			require.NoError(t, err)
+			assert.Empty(t, left)
+		})
+	}
+}
