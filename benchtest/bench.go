@@ -54,8 +54,8 @@ func benchRow(b *testing.B, target engine.Target, point load.Point, name string)
 		if problem := cmp.Or(round.Failures(), round.Mismatches()); problem != "" && point.Workload.Capacity.Share == 0 {
 			b.Fatalf("goodput: %s", problem)
 		}
-		rows := engine.Rows(point.Name, round.Summary)
-		row := rows[max(0, slices.IndexFunc(rows, func(r engine.Row) bool { return r.Name == name }))]
+		rows := round.Rows(point.Name)
+		row := rows[max(0, slices.IndexFunc(rows, func(r metrics.Row) bool { return r.Name == name }))]
 		if row.Name != strings.TrimSuffix(name, "/mix") {
 			b.Fatalf("goodput: the workload is too small to send any request of %s", name[1:])
 		}

@@ -93,7 +93,7 @@ func (r *Result) add(point string, round *engine.Round) {
 	for i, q := range round.Samples {
 		requests[i] = newRequest(q)
 	}
-	for _, row := range engine.Rows(point, round.Summary) {
+	for _, row := range round.Rows(point) {
 		part := r
 		if row.Name != "" {
 			part = new(Result)
@@ -103,7 +103,7 @@ func (r *Result) add(point string, round *engine.Round) {
 		if row.Name == point {
 			part.Upstream, part.Notes = round.Journals, append(part.Notes, round.Remarks()...)
 		}
-		part.count(requests, strings.TrimPrefix(row.Name[len(point):], "/kind="))
+		part.count(requests, row.Kind)
 	}
 	if point != "" {
 		r.count(requests, "")

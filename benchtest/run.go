@@ -80,15 +80,7 @@ func measure(ctx context.Context, t *testing.T, target engine.Target, w load.Wor
 	if w.Capacity.Share == 0 {
 		return once(w)
 	}
-	rate, round, err := engine.Capacity(w, func(rate float64) (*engine.Round, metrics.Summary, error) {
-		round, err := once(w.Trial(rate))
-		if err != nil {
-			return nil, metrics.Summary{}, err
-		}
-		return round, round.Summary, nil
-	})
-	if err == nil {
-		round.Values[metrics.Capacity] = rate
-	}
-	return round, err
+	return metrics.SearchCapacity(w.Capacity,
+		func(rate float64) (*engine.Round, error) { return once(w.Trial(rate)) },
+		func(round *engine.Round) *metrics.Summary { return &round.Summary })
 }

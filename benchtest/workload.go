@@ -25,13 +25,13 @@ type Workload struct {
 	IgnoreEOS bool        // ask for exactly MaxTokens, with ignore_eos
 	Prompts   Prompts     // zero: 8 synthetic tokens, different in each request
 	Mix       []Kind      // weighted kinds of request, each also reported apart
-	Header    http.Header `record:"-"`    // added to each request; never recorded or shown
-	Extra     string      `record:"hash"` // a JSON object whose fields are added to each body, and win
+	Header    http.Header // added to each request; never recorded or shown
+	Extra     string      // a JSON object whose fields are added to each body, and win
 
 	// What to send to /predict: one of the two, or else "{}".
 
-	Body        string `record:"hash"` // JSON, sent as it is
-	Observation string `record:"-"`    // a folder with observation.json and its images
+	Body        string // JSON, sent as it is
+	Observation string // a folder with observation.json and its images
 
 	// How much. With both Requests and Duration, the first one reached ends the run.
 

@@ -26,8 +26,8 @@ func readResponses(x *call, f *fields) *refusal {
 	if r := x.readOptions(f, "max_output_tokens"); r != nil {
 		return r
 	}
-	x.addPrompt(x.json.text(f.get("instructions")))
-	if input := f.get("input"); input.kind() != '"' {
+	x.addPrompt(x.json.Text(f.get("instructions")))
+	if input := f.get("input"); !input.IsString() {
 		return x.readMessages("input", input, false)
 	}
 	return x.readPrompt("input", f.get("input"))

@@ -12,6 +12,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/goodput/goodput/internal/jsonscan"
 	"github.com/goodput/goodput/internal/mock/prefix"
 	"github.com/goodput/goodput/internal/mock/tape"
 )
@@ -93,7 +94,7 @@ type call struct {
 	r     *http.Request
 	api   *api
 	fault *Fault
-	json  *walker
+	json  *jsonscan.Cursor
 	*entry
 	Request
 	options
@@ -265,7 +266,7 @@ func (m *Mock) newCall(w http.ResponseWriter, r *http.Request) *call {
 	}
 	m.idleMu.Unlock()
 	if x == nil {
-		x = &call{json: new(walker)}
+		x = &call{json: new(jsonscan.Cursor)}
 		x.buf = make([]byte, 0, 1024)
 	}
 	x.mock, x.ctx, x.w, x.r, x.fault, x.framing = m, r.Context(), w, r, &noFault, m.cfg.Framing
@@ -274,10 +275,10 @@ func (m *Mock) newCall(w http.ResponseWriter, r *http.Request) *call {
 
 func (m *Mock) recycle(x *call) {
 	const maxIdle = 256
-	if cap(x.buf)+cap(x.json.decoded) > 2*writeSize {
+	if cap(x.buf)+x.json.Held() > 2*writeSize {
 		return
 	}
-	x.json.reset(nil)
+	x.json.Reset(nil)
 	buf, head, zip := x.buf[:0], x.head[:0], x.zip
 	*x = call{json: x.json}
 	x.buf, x.head, x.zip = buf, head, zip

@@ -1,16 +1,17 @@
 package mockserver
 
 import (
-	"bytes"
 	"cmp"
 	"errors"
 	"fmt"
 	"io"
+	"math"
 	"net/http"
 	"slices"
 	"strings"
 	"time"
 
+	"github.com/goodput/goodput/internal/jsonscan"
 	"github.com/goodput/goodput/internal/mock/prefix"
 )
 
@@ -35,7 +36,7 @@ type Request struct {
 
 // Prompt returns the text of the request's prompt, or of its last message.
 func (r Request) Prompt() string {
-	x := call{Request: r, api: apiOf(r.Path), json: new(walker)}
+	x := call{Request: r, api: apiOf(r.Path), json: new(jsonscan.Cursor)}
 	if x.api == nil {
 		return ""
 	}
@@ -114,27 +115,28 @@ func readBody(r *http.Request, limit int) ([]byte, error) {
 }
 
 // fields are the members of a request's body that some API reads.
-type fields [len(fieldNames)]value
+type fields [len(fieldNames)]jsonscan.Value
 
 var fieldNames = [...]string{
 	"model", "messages", "stream", "stream_options", "max_tokens", "prompt", "input", "instructions", "n",
 	"max_completion_tokens", "max_output_tokens", "ignore_eos", "tools", "tool_choice",
 }
 
-func (f *fields) get(name string) value { return f[slices.Index(fieldNames[:], name)] }
+func (f *fields) get(name string) jsonscan.Value { return f[slices.Index(fieldNames[:], name)] }
 
 func (x *call) parse() *refusal {
-	w := x.json
-	w.reset(x.Body)
-	isObject := w.each('{', func(name []byte) {
+	c := x.json
+	c.Reset(x.Body)
+	isObject := c.Peek() == '{'
+	for name := range c.Fields {
 		i := slices.IndexFunc(fieldNames[:], func(known string) bool { return known == string(name) })
-		if v := w.take(); i >= 0 {
+		if v := c.Value(); i >= 0 {
 			x.fields[i] = v
 		}
-	})
+	}
 	switch {
-	case w.err != nil || len(bytes.Trim(x.Body[w.decoder.InputOffset():], " \t\r\n")) > 0:
-		return &refusal{status: http.StatusBadRequest, message: fmt.Sprintf("the body is not valid JSON after byte %d", w.decoder.InputOffset())}
+	case c.Err() != nil || len(c.Rest()) > 0:
+		return &refusal{status: http.StatusBadRequest, message: "the body is not valid JSON"}
 	case x.api.read == nil:
 		return nil
 	case !isObject:
@@ -148,83 +150,96 @@ func (x *call) parse() *refusal {
 // readOptions reads what OpenAI's APIs share. The first of the limits that is set applies.
 func (x *call) readOptions(f *fields, limits ...string) *refusal {
 	model, stream, streamOptions, n := f.get("model"), f.get("stream"), f.get("stream_options"), f.get("n")
-	x.Model, x.Stream = string(x.json.text(model)), stream.kind() == 't'
-	x.includeUsage, x.ignoreEOS = x.json.find(streamOptions, "include_usage").kind() == 't', f.get("ignore_eos").kind() == 't'
+	x.Model, x.Stream = string(x.json.Text(model)), string(stream) == "true"
+	x.includeUsage, x.ignoreEOS = string(x.member(streamOptions, "include_usage")) == "true", string(f.get("ignore_eos")) == "true"
 	switch {
-	case !model.isNull() && model.kind() != '"':
+	case !model.IsNull() && !model.IsString():
 		return invalid("model", "must be a string")
-	case !stream.isNull() && !x.Stream && stream.kind() != 'f':
+	case !stream.IsNull() && !x.Stream && string(stream) != "false":
 		return invalid("stream", "must be true or false")
-	case !streamOptions.isNull() && !x.Stream:
+	case !streamOptions.IsNull() && !x.Stream:
 		return invalid("stream_options", "is only allowed when 'stream' is true")
-	case !n.isNull() && n.integer() != 1:
+	case !n.IsNull() && wholeCount(n) != 1:
 		return invalid("n", "must be 1: the mock gives one choice")
 	}
 	for _, name := range limits {
-		if limit := f.get(name); !limit.isNull() {
-			if x.MaxTokens = max(0, limit.integer()); x.MaxTokens == 0 || x.MaxTokens > maxTokens {
+		if limit := f.get(name); !limit.IsNull() {
+			if x.MaxTokens = wholeCount(limit); x.MaxTokens == 0 || x.MaxTokens > maxTokens {
 				return invalid(name, fmt.Sprintf("must be an integer from 1 to %d", maxTokens))
 			}
 			break
 		}
 	}
-	if choice := f.get("tool_choice"); !choice.isNull() && x.api.output == anyOutput {
+	if choice := f.get("tool_choice"); !choice.IsNull() && x.api.output == anyOutput {
 		x.forcedTool = x.chosenTool(choice, f.get("tools"))
 	}
 	return nil
 }
 
-// chosenTool names the function that tool_choice demands, if it demands one.
-func (x *call) chosenTool(tool, tools value) string {
-	w := x.json
-	if string(w.text(tool)) == "required" {
-		w.reset(tools)
-		tool = nil
-		w.each('[', func([]byte) {
-			if v := w.take(); tool == nil {
-				tool = v
-			}
-		})
+// wholeCount is 0 for anything but a positive whole number.
+func wholeCount(v jsonscan.Value) int {
+	if f, _ := v.Number(); f != math.Trunc(f) {
+		return 0
 	}
-	return cmp.Or(string(w.text(w.find(tool, "function", "name"))), string(w.text(w.find(tool, "name"))))
+	return v.Count()
+}
+
+func (x *call) member(object jsonscan.Value, name string) jsonscan.Value {
+	if object.IsNull() {
+		return nil
+	}
+	x.json.Reset(object)
+	return x.json.Member(name)
+}
+
+// chosenTool names the function that tool_choice demands, if it demands one.
+func (x *call) chosenTool(tool, tools jsonscan.Value) string {
+	c := x.json
+	if string(c.Text(tool)) == "required" {
+		c.Reset(tools)
+		for range c.Elements {
+			tool = c.Value()
+			break
+		}
+	}
+	return cmp.Or(string(c.Text(x.member(x.member(tool, "function"), "name"))), string(c.Text(x.member(tool, "name"))))
 }
 
 // readPrompt reads a string, or an array of strings or of token numbers.
-func (x *call) readPrompt(name string, prompt value) *refusal {
-	if prompt.kind() != '"' && prompt.kind() != '[' {
+func (x *call) readPrompt(name string, prompt jsonscan.Value) *refusal {
+	if x.json.Reset(prompt); x.json.Peek() != '"' && x.json.Peek() != '[' {
 		return invalid(name, "is required, as a string or an array")
 	}
 	x.startMessage()
-	x.json.reset(prompt)
 	x.readContent()
 	return nil
 }
 
-func (x *call) readMessages(name string, messages value, needRole bool) (problem *refusal) {
-	w, count := x.json, 0
-	w.reset(messages)
-	w.each('[', func([]byte) {
-		hasRole := false
+func (x *call) readMessages(name string, messages jsonscan.Value, needRole bool) *refusal {
+	c, empty := x.json, true
+	c.Reset(messages)
+	for i := range c.Elements {
 		x.startMessage()
-		isObject := w.each('{', func(member []byte) {
+		isObject, hasRole := c.Peek() == '{', false
+		for member := range c.Fields {
 			switch string(member) {
 			case "role":
-				hasRole = len(w.text(w.take())) > 0
+				hasRole = c.Value().HasText()
 			case "content", "output":
 				x.readContent()
 			default:
-				w.take()
+				c.Value()
 			}
-		})
-		if problem == nil && (!isObject || needRole && !hasRole) {
-			problem = invalid(fmt.Sprintf("%s[%d]", name, count), "must be an object with a role")
 		}
-		count++
-	})
-	if count == 0 {
+		if !isObject || needRole && !hasRole {
+			return invalid(fmt.Sprintf("%s[%d]", name, i), "must be an object with a role")
+		}
+		empty = false
+	}
+	if empty {
 		return invalid(name, "is required, and must not be empty")
 	}
-	return problem
+	return nil
 }
 
 func (x *call) startMessage() {
@@ -235,20 +250,20 @@ func (x *call) startMessage() {
 
 // readContent adds the next value, a string or an array of parts, to the prompt.
 func (x *call) readContent() {
-	w := x.json
-	switch w.decoder.PeekKind() {
+	switch c := x.json; c.Peek() {
 	case '[':
-		w.each('[', func([]byte) { x.readContent() })
+		for range c.Elements {
+			x.readContent()
+		}
 	case '{':
-		w.each('{', func(member []byte) {
-			if isText, v := string(member) == "text", w.take(); isText {
-				x.addPrompt(w.text(v))
-			}
-		})
-	case '0':
-		x.addPrompt(w.take())
+		x.addPrompt(c.Text(c.Member("text")))
+	case '"':
+		x.addPrompt(c.Text(c.Value()))
 	default:
-		x.addPrompt(w.text(w.take()))
+		v := c.Value()
+		if _, isToken := v.Number(); isToken {
+			x.addPrompt(v)
+		}
 	}
 }
 

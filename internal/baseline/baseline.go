@@ -56,6 +56,16 @@ type File struct {
 	Sites    []Site
 }
 
+// AddRound appends a round to the row of that name, which it adds if need be.
+func AddRound(rows []Row, name string, round Round) []Row {
+	i := slices.IndexFunc(rows, func(r Row) bool { return r.Name == name })
+	if i < 0 {
+		i, rows = len(rows), append(rows, Row{Name: name})
+	}
+	rows[i].Rounds = append(rows[i].Rounds, round)
+	return rows
+}
+
 // Samples lists the metric's value in each round that has one.
 func (r Row) Samples(metric string) []float64 {
 	var values []float64

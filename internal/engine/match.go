@@ -63,9 +63,7 @@ type sameOutput struct {
 }
 
 // finished reports whether the model's answer was sent to its end, with or without a terminator.
-func finished(x *mockserver.Exchange) bool {
-	return x.Whole || x.Finish != "" && x.Fault != mockserver.ErrorEvent && x.Fault != mockserver.BadJSON
-}
+func finished(x *mockserver.Exchange) bool { return x.Whole || x.Finish != "" }
 
 func (u *upstream) add(x *mockserver.Exchange) {
 	if x.ID != "" {

@@ -2,8 +2,6 @@ package engine
 
 import (
 	"context"
-	"fmt"
-	"sync"
 	"sync/atomic"
 	"time"
 
@@ -30,8 +28,7 @@ type meter struct {
 	planned int
 	round   *Round
 
-	warmup    sync.Mutex // guards round.WarmupFailures
-	warmedUp  []int      // requests that each mock had seen by then
+	warmedUp  []int // requests that each mock had seen by then
 	upstream  mockserver.Stats
 	counter   *cost.Meter
 	reference *cost.Reference
@@ -111,13 +108,7 @@ func (m *meter) Send(ctx context.Context, c *load.Call, onOutput func(time.Time,
 	if c.Index >= 0 && c.Stream && m.counter != nil && m.probing.CompareAndSwap(false, true) {
 		return m.sendAndProbe(ctx, c, onOutput)
 	}
-	reply := m.Sender.Send(ctx, c, onOutput)
-	if c.Index < 0 && reply.Outcome != wire.OK && reply.Outcome != wire.Cancelled && ctx.Err() == nil {
-		m.warmup.Lock()
-		defer m.warmup.Unlock()
-		m.round.WarmupFailures = append(m.round.WarmupFailures, fmt.Sprintf("%s: %s", reply.Outcome, reply.Message))
-	}
-	return reply
+	return m.Sender.Send(ctx, c, onOutput)
 }
 
 // sendAndProbe measures the heap just before a stream ends, when it and those

@@ -51,6 +51,11 @@ func (s *Stage) Measure(w load.Workload, p Probes) (*Round, error) {
 	err := load.Run(s.ctx, w, m, load.Options{
 		Round: s.options.Round, Simulated: s.target.Simulated(), Fresh: !s.target.InProcess(), Keep: true,
 		Measuring: m.start,
+		Warmed: func(sample *load.Sample) {
+			if sample.Outcome != wire.OK && sample.Outcome != wire.Cancelled {
+				r.WarmupFailures = append(r.WarmupFailures, fmt.Sprintf("%s: %s", sample.Outcome, sample.Message))
+			}
+		},
 		Sink: func(sample *load.Sample) {
 			r.Samples = append(r.Samples, Request{Sample: sample})
 			m.between(len(r.Samples))

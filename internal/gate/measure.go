@@ -7,12 +7,11 @@ import (
 	"maps"
 	"math/rand/v2"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/goodput/goodput/internal/baseline"
 	"github.com/goodput/goodput/internal/cost"
-	"github.com/goodput/goodput/internal/engine"
+	"github.com/goodput/goodput/internal/load"
 	"github.com/goodput/goodput/internal/metrics"
 	"github.com/goodput/goodput/internal/report"
 	"github.com/goodput/goodput/internal/rounds"
@@ -59,7 +58,7 @@ func (g *gate) trial() error {
 
 // A pass is one round of each point, under one seed.
 type pass struct {
-	rows     []engine.Row
+	rows     []metrics.Row
 	first    answer // of the first point
 	failures string
 }
@@ -68,23 +67,7 @@ func (g *gate) pass(binary *rounds.Binary, seed int) (pass, error) {
 	var p pass
 	for i, point := range g.Workload.Points() {
 		a := assignment{Point: i, Round: uint64(seed), Describe: seed == 0 && i == 0}
-		var out answer
-		var err error
-		if point.Workload.Capacity.Share > 0 {
-			var rate float64
-			rate, out, err = engine.Capacity(point.Workload, func(rate float64) (answer, metrics.Summary, error) {
-				a.Rate = rate
-				trial, err := g.ask(binary, a)
-				if err == nil && trial.Mismatches != "" {
-					err = errors.New(trial.Mismatches)
-				}
-				return trial, trial.Summary, err
-			})
-			// The other figures belong to a rate that differs from run to run.
-			out.Summary = metrics.Summary{Requests: out.Summary.Requests, Behind: out.Summary.Behind, Values: metrics.Set{metrics.Capacity: rate}}
-		} else if out, err = g.ask(binary, a); err == nil {
-			err = out.faults(g.AllowFailures > 0)
-		}
+		out, err := g.point(binary, point.Workload, a)
 		if err != nil && point.Name != "" {
 			err = fmt.Errorf("at %s: %w", point.Name[1:], err)
 		}
@@ -94,9 +77,32 @@ func (g *gate) pass(binary *rounds.Binary, seed int) (pass, error) {
 		if i == 0 {
 			p.first = out
 		}
-		p.rows, p.failures = append(p.rows, engine.Rows(point.Name, out.Summary)...), cmp.Or(p.failures, out.Failures)
+		p.rows, p.failures = append(p.rows, out.Summary.Rows(point.Name)...), cmp.Or(p.failures, out.Failures)
 	}
 	return p, nil
+}
+
+func (g *gate) point(binary *rounds.Binary, w load.Workload, a assignment) (answer, error) {
+	if w.Capacity.Share == 0 {
+		out, err := g.ask(binary, a)
+		if err != nil {
+			return out, err
+		}
+		return out, out.faults(g.AllowFailures > 0)
+	}
+	// In a search, failed requests count against the SLO.
+	best, err := metrics.SearchCapacity(w.Capacity, func(rate float64) (*answer, error) {
+		a.Rate = rate
+		trial, err := g.ask(binary, a)
+		if err == nil && trial.Mismatches != "" {
+			err = errors.New(trial.Mismatches)
+		}
+		return &trial, err
+	}, func(trial *answer) *metrics.Summary { return &trial.Summary })
+	// The other figures belong to a rate that differs from run to run.
+	s := best.Summary
+	best.Summary = metrics.Summary{Requests: s.Requests, Behind: s.Behind, Notes: s.Notes, Values: metrics.Set{metrics.Capacity: s.Values[metrics.Capacity]}}
+	return *best, err
 }
 
 // A run is all the passes of this commit and, in a paired run, of the base.
@@ -126,7 +132,7 @@ func (g *gate) measure(base *rounds.Binary, repeats int, check func(settings map
 		}
 		quickest = min(quickest, time.Since(start))
 		slowdown = max(slowdown, g.control())
-		behind := slices.ContainsFunc(now.rows, func(row engine.Row) bool { return row.Behind })
+		behind := slices.ContainsFunc(now.rows, func(row metrics.Row) bool { return row.Behind })
 		if (slowdown > disturbedAbove || behind) && repeats > 0 && g.hasTimeFor(2*g.Rounds, quickest) {
 			repeats--
 			continue
@@ -191,7 +197,7 @@ func (g *gate) checkFailures(passes []pass) error {
 	for _, p := range passes {
 		example = cmp.Or(example, p.failures)
 		for _, row := range p.rows {
-			if !strings.Contains(row.Name, "/kind=") {
+			if row.Kind == "" {
 				failed, requests = failed+row.Failed, requests+row.Requests
 			}
 		}
@@ -226,11 +232,7 @@ func (g *gate) file(passes []pass) *baseline.File {
 				_, limited := g.Rules.Limits[name]
 				return !Reported(name) && !tolerated && !limited
 			})
-			i := slices.IndexFunc(f.Rows, func(r baseline.Row) bool { return r.Name == row.Name })
-			if i < 0 {
-				i, f.Rows = len(f.Rows), append(f.Rows, baseline.Row{Name: row.Name})
-			}
-			f.Rows[i].Rounds = append(f.Rows[i].Rounds, baseline.Round{Requests: row.Requests, Values: values})
+			f.Rows = baseline.AddRound(f.Rows, row.Name, baseline.Round{Requests: row.Requests, Values: values})
 		}
 	}
 	return f

@@ -134,7 +134,7 @@ func TestNoSecretReachesAMessage(t *testing.T) {
 		e, _ := serve(t, func(w http.ResponseWriter, r *http.Request) {
 			_, password, _ := r.BasicAuth()
 			cookie, _ := r.Cookie("session")
-			echo := fmt.Sprint(r.Header["Authorization"], r.Header["X-Api-Key"], r.URL.RawQuery, r.URL.Query(), password, cookie.Value)
+			echo := fmt.Sprint(r.Header["Authorization"], r.Header["X-Api-Key"], r.URL.Path, r.URL.RawQuery, r.URL.Query(), password, cookie.Value)
 			switch requests.Add(1) % 3 {
 			case 0:
 				panic(http.ErrAbortHandler)
@@ -146,6 +146,7 @@ func TestNoSecretReachesAMessage(t *testing.T) {
 			}
 		})
 		e.URL = strings.Replace(chatURL, "//", "//me:SECRET1@", 1) + "?key=" + url.QueryEscape("SECRET2/+")
+		e.URL = strings.Replace(e.URL, "/v1/", "/sk-SECRET6/v1/", 1)
 		w := load.Workload{Requests: 3, Header: http.Header{"x-api-key": {"SECRET3"}, "Cookie": {"a=b; session=SECRET4"}}}
 		for _, e.Key = range []string{"", "SECRET5\n"} {
 			h := connect(t, adapt(e), w)

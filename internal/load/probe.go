@@ -8,7 +8,6 @@ import (
 	"fmt"
 	"io"
 	"net/http"
-	"net/url"
 	"strings"
 	"time"
 
@@ -133,5 +132,5 @@ func (h *HTTP) Info(ctx context.Context) (Info, error) {
 
 // Root returns the server's URL without the API's path, the user information and the query.
 func (h *HTTP) Root() string {
-	return (&url.URL{Scheme: h.url.Scheme, Host: h.url.Host, Path: h.root()}).String()
+	return h.url.Scheme + "://" + h.url.Host + h.Scrub(h.root())
 }

@@ -1,12 +1,11 @@
 package load
 
 import (
-	"cmp"
-	"encoding/json"
 	"net/url"
 	"slices"
 	"strings"
 
+	"github.com/goodput/goodput/internal/secret"
 	"github.com/goodput/goodput/internal/wire"
 )
 
@@ -21,7 +20,7 @@ var publicHeaders = []string{"Accept", "Accept-Encoding", "Content-Type", "Host"
 // in each spelling in which a server might echo it.
 func secretsOf(u *url.URL, key string, w Workload) *strings.Replacer {
 	password, _ := u.User.Password()
-	secrets := []string{key, password}
+	secrets := append(secret.InPath(u.Path), key, password)
 	maybe := func(values ...string) {
 		for _, v := range values {
 			if v = strings.TrimSpace(v); len(v) >= shortestSecret {
@@ -56,17 +55,9 @@ func secretsOf(u *url.URL, key string, w Workload) *strings.Replacer {
 		}
 	}
 
-	var spellings []string
-	for _, s := range secrets {
-		if s != "" {
-			quoted, _ := json.Marshal(s) // a string always marshals
-			spellings = append(spellings, s, url.QueryEscape(s), url.PathEscape(s), string(quoted[1:len(quoted)-1]), strings.ReplaceAll(s, "/", `\/`))
-		}
-	}
-	// The longest first, so that a secret which starts with another one goes whole.
-	slices.SortFunc(spellings, func(a, b string) int { return cmp.Or(len(b)-len(a), strings.Compare(a, b)) })
+	spellings := secret.Spellings(secrets)
 	pairs := []string{redacted, redacted} // scrubbing twice changes nothing
-	for _, s := range slices.Compact(spellings) {
+	for _, s := range spellings {
 		pairs = append(pairs, s, redacted)
 	}
 	if len(spellings) == 0 {
@@ -75,7 +66,7 @@ func secretsOf(u *url.URL, key string, w Workload) *strings.Replacer {
 	return strings.NewReplacer(pairs...)
 }
 
-// Scrub removes from text the key, the URL's user information and query values, and the headers' values.
+// Scrub removes from text the key, the URL's user information, query values and key-like path segments, and the headers' values.
 func (h *HTTP) Scrub(text string) string {
 	if h.secrets == nil || text == "" {
 		return text

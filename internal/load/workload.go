@@ -9,67 +9,47 @@ import (
 	"github.com/goodput/goodput/internal/wire"
 )
 
-// A Workload says what to send, how fast, and what counts as good. The zero
-// value sends 100 plain chat requests, one at a time, with short prompts that
-// all differ.
-//
-// The loop is closed, each client waiting for its reply, unless Rate, Stages,
-// Capacity or Trace arrivals open it. An open loop sends on schedule whatever
-// the server does, and times each request from its planned send.
+// A Workload says what to send, how fast, and what counts as good. Its fields are
+// documented at benchtest.Workload, which converts to it and so must match it.
 type Workload struct {
-	// What to send.
+	API       wire.API
+	Stream    bool
+	Model     string
+	MaxTokens int
+	IgnoreEOS bool
+	Prompts   Prompts
+	Mix       []Kind
+	Header    http.Header `record:"-"`
+	Extra     string      `record:"hash"`
 
-	API       wire.API    // "" follows the URL's path, or else is chat completions
-	Stream    bool        // ask for server-sent events
-	Model     string      // "" asks a real server for its first model
-	MaxTokens int         // the limit on each reply; 0 leaves it to the server
-	IgnoreEOS bool        // ask for exactly MaxTokens, with ignore_eos
-	Prompts   Prompts     // zero: 8 synthetic tokens, different in each request
-	Mix       []Kind      // weighted kinds of request, each also reported apart
-	Header    http.Header `record:"-"`    // added to each request; never recorded or shown
-	Extra     string      `record:"hash"` // a JSON object whose fields are added to each body, and win
+	Body        string `record:"hash"`
+	Observation string `record:"-"`
 
-	// What to send to /predict: one of the two, or else "{}".
+	Requests int
+	Duration time.Duration
+	Warmup   int
 
-	Body        string `record:"hash"` // JSON, sent as it is
-	Observation string `record:"-"`    // a folder with observation.json and its images
+	Concurrency int
+	Think       time.Duration
+	Period      time.Duration
+	Rate        float64
+	Stages      []Stage
+	Arrivals    Arrivals
+	Burstiness  float64
+	Speed       float64
 
-	// How much. With both Requests and Duration, the first one reached ends the run.
+	Timeout   time.Duration
+	HangUp    HangUp
+	ReadDelay time.Duration
 
-	Requests int           // 0 is 100, or each record of Prompts.File, or all that Duration or Stages allow
-	Duration time.Duration // no request is planned after it; those in flight finish
-	Warmup   int           // unmeasured requests, which all end before the measured ones start
+	SLO               SLO
+	Accept            func(body []byte) error
+	AcceptMissingDone bool
+	MaxBytes          int
 
-	// How fast.
+	Sweep    Sweep
+	Capacity Capacity
 
-	Concurrency int           // clients of a closed loop, 0 being 1; in an open loop a cap, 0 being none
-	Think       time.Duration // a client's pause between a reply and its next request
-	Period      time.Duration // a control loop: each client sends this often, or at once after an overrun
-	Rate        float64       // requests per second in an open loop
-	Stages      []Stage       // rates that follow one another, in place of Rate and Duration
-	Arrivals    Arrivals      // how an open loop spaces its requests; "" is Even
-	Burstiness  float64       // the shape of Gamma arrivals: 1 is Poisson, less is burstier; 0 is 0.5
-	Speed       float64       // how many times faster than recorded Trace arrivals come; 0 is 1
-
-	// How clients behave.
-
-	Timeout   time.Duration // for a whole request; 0 is 5 minutes
-	HangUp    HangUp        // zero: nobody hangs up
-	ReadDelay time.Duration // a slow reader's pause after each output event of a stream
-
-	// What counts as a success, and as good.
-
-	SLO               SLO                     // zero: goodput is not reported
-	Accept            func(body []byte) error // judges a /predict reply; nil asks for non-empty "actions"
-	AcceptMissingDone bool                    // a stream may end after a finish reason, without [DONE]
-	MaxBytes          int                     // the largest event or plain body; 0 is 64 MiB
-
-	// More than one level of load.
-
-	Sweep    Sweep    // repeat the workload at each of these settings
-	Capacity Capacity // search for the highest rate that meets the SLO
-
-	// Seed picks another set of schedules and prompts. Rounds differ without it.
 	Seed uint64
 }
 

@@ -13,7 +13,11 @@ import (
 // The sink in o, if any, sees the samples of every trial.
 func Measure(ctx context.Context, w load.Workload, s load.Sender, o load.Options) (Summary, error) {
 	if w.Capacity.Share > 0 {
-		return search(ctx, w, s, o)
+		best, err := SearchCapacity(w.Capacity, func(rate float64) (*Summary, error) {
+			trial, err := Measure(ctx, w.Trial(rate), s, o)
+			return &trial, err
+		}, func(trial *Summary) *Summary { return trial })
+		return *best, err
 	}
 	c := NewCollector(w)
 	also := o.Sink
@@ -27,26 +31,32 @@ func Measure(ctx context.Context, w load.Workload, s load.Sender, o load.Options
 	return c.Summary(), err
 }
 
-func search(ctx context.Context, w load.Workload, s load.Sender, o load.Options) (Summary, error) {
-	var last Summary
-	trials := map[float64]Summary{}
+// SearchCapacity searches for the workload's capacity, with try measuring one
+// rate and returning its trial, of which summary gives the figures. It returns
+// the trial at the rate found, with the [Capacity] metric added, or with an
+// error the last one.
+func SearchCapacity[Trial any](c load.Capacity, try func(rate float64) (Trial, error), summary func(Trial) *Summary) (Trial, error) {
+	var last, best Trial
 	driverFailed := false // the lowest rate that failed was more than the driver could offer
-	rate, err := load.Search(w.Capacity, func(rate float64) (share float64, err error) {
-		last, err = Measure(ctx, w.Trial(rate), s, o)
-		trials[rate], share = last, last.Values[GoodShare]
-		if share < w.Capacity.Share {
-			driverFailed = last.Behind
+	rate, err := load.Search(c, func(rate float64) (share float64, err error) {
+		if last, err = try(rate); err != nil {
+			return 0, err
 		}
-		return share, err
+		if share = summary(last).Values[GoodShare]; share >= c.Share {
+			best = last
+		} else {
+			driverFailed = summary(last).Behind
+		}
+		return share, nil
 	})
 	if err != nil {
 		return last, err
 	}
-	best := trials[rate]
-	best.Values[Capacity] = rate
-	if driverFailed && !best.Behind {
-		best.Behind = true
-		best.Notes = append(best.Notes, "the driver fell behind its schedule just above this rate, so the server's capacity may be higher")
+	s := summary(best)
+	s.Values[Capacity] = rate
+	if driverFailed && !s.Behind {
+		s.Behind = true
+		s.Notes = append(s.Notes, "the driver fell behind its schedule just above this rate, so the server's capacity may be higher")
 	}
 	return best, nil
 }

@@ -28,11 +28,11 @@ func (p *payload) completionField(key []byte, output func(*payload, []byte) bool
 	case "choices":
 		p.known = true
 		p.expect('[', "choices")
-		for i := range p.elements {
+		for i := range p.Elements {
 			p.choice(i, output)
 		}
 	case "x_groq":
-		for key := range p.fields {
+		for key := range p.Fields {
 			p.trailer(key)
 		}
 	default:
@@ -49,7 +49,7 @@ func (p *payload) trailer(key []byte) {
 	case "usage":
 		p.usageMember()
 	default:
-		p.value()
+		p.Value()
 	}
 }
 
@@ -57,18 +57,18 @@ func (p *payload) choice(index int, output func(*payload, []byte) bool) {
 	first := len(p.pieces)
 	var reason value
 	p.expect('{', "a choice")
-	for key := range p.fields {
+	for key := range p.Fields {
 		if output(p, key) {
 			p.native = true
 			continue
 		}
 		switch string(key) {
 		case "index":
-			index = p.value().count()
+			index = p.Value().Count()
 		case "finish_reason":
-			reason = p.value()
+			reason = p.Value()
 		case "delta", "message", "text":
-			p.alien = !p.value().isNull() || p.alien
+			p.alien = !p.Value().IsNull() || p.alien
 		default:
 			p.trailer(key)
 		}
@@ -77,7 +77,7 @@ func (p *payload) choice(index int, output func(*payload, []byte) bool) {
 		p.pieces[first+i].choice = index
 	}
 	p.started |= 1 << (index % 64)
-	if reason.hasText() {
+	if reason.HasText() {
 		p.stopped |= 1 << (index % 64)
 		p.finished(reason)
 	}
@@ -94,29 +94,29 @@ func chatOutput(p *payload, key []byte) bool {
 	}
 	p.expect('{', name)
 	reasoned := false
-	for key := range p.fields {
+	for key := range p.Fields {
 		switch string(key) {
 		case "content":
 			p.textContent()
 		case "reasoning_content", "reasoning", "reasoning_details":
 			// Routers send the same thought under several of these names.
-			if before := len(p.pieces); !p.skipIf(reasoned) {
+			if before := len(p.pieces); !p.SkipIf(reasoned) {
 				p.content(reasoningPiece)
 				reasoned = len(p.pieces) > before
 			}
 		case "refusal":
-			p.add(refusalPiece, 0, p.value())
+			p.add(refusalPiece, 0, p.Value())
 		case "tool_calls":
 			p.expect('[', "tool_calls")
-			for i := range p.elements {
+			for i := range p.Elements {
 				p.toolCall(i)
 			}
 		case "function_call":
 			p.addCall(0, p.function())
 		case "audio":
-			p.add(opaquePiece, 0, p.member("data"))
+			p.add(opaquePiece, 0, p.Member("data"))
 		default:
-			p.value()
+			p.Value()
 		}
 	}
 	return true
@@ -128,20 +128,20 @@ func (p *payload) toolCall(slot int) {
 	var id value
 	var f function
 	p.expect('{', "a tool call")
-	for key := range p.fields {
+	for key := range p.Fields {
 		switch string(key) {
 		case "index":
-			if v := p.value(); p.stream && !v.isNull() {
-				slot = v.count()
+			if v := p.Value(); p.stream && !v.IsNull() {
+				slot = v.Count()
 			}
 		case "id":
-			id = p.value()
+			id = p.Value()
 		case "function", "custom":
-			if !p.skipIf(p.peek() == 'n') {
+			if !p.SkipIf(p.Peek() == 'n') {
 				f = p.function()
 			}
 		default:
-			p.value()
+			p.Value()
 		}
 	}
 	p.add(callIDPiece, slot, id)
@@ -150,14 +150,14 @@ func (p *payload) toolCall(slot int) {
 
 func (p *payload) function() (f function) {
 	p.expect('{', "a function")
-	for key := range p.fields {
+	for key := range p.Fields {
 		switch string(key) {
 		case "name":
-			f.name = p.value()
+			f.name = p.Value()
 		case "arguments", "input":
-			f.arguments = p.value()
+			f.arguments = p.Value()
 		default:
-			p.value()
+			p.Value()
 		}
 	}
 	return f

@@ -24,6 +24,6 @@ func completionsOutput(p *payload, key []byte) bool {
 		return false
 	}
 	p.expect('"', "text")
-	p.add(textPiece, 0, p.value())
+	p.add(textPiece, 0, p.Value())
 	return true
 }

@@ -5,6 +5,8 @@ import (
 	"regexp"
 	"strings"
 	"unicode"
+
+	"github.com/goodput/goodput/internal/jsonscan"
 )
 
 // maxMessage is the length in characters at which a message is cut.
@@ -12,28 +14,28 @@ const maxMessage = 400
 
 // serverMessage returns the words of an error in any of the usual envelopes, or else all of text.
 func serverMessage(text []byte) string {
-	var c cursor
-	c.reset(text)
-	if message := c.words(); message != "" && (c.err != nil || len(c.rest()) == 0) {
+	var c jsonscan.Cursor
+	c.Reset(text)
+	if message := words(&c); message != "" && (c.Err() != nil || len(c.Rest()) == 0) {
 		return message
 	}
 	return string(text)
 }
 
 // words consumes a value and returns the first message in it.
-func (c *cursor) words() (message string) {
-	switch c.peek() {
+func words(c *jsonscan.Cursor) (message string) {
+	switch c.Peek() {
 	case '{':
 		var fallback string
-		for key := range c.fields {
+		for key := range c.Fields {
 			switch string(key) {
 			case "error", "errors", "response", "x_groq":
 				// {"error":"Bad Request","message":"..."} has the better words in message.
-				fallback = cmp.Or(fallback, c.words())
+				fallback = cmp.Or(fallback, words(c))
 			case "message", "msg", "detail":
-				message = cmp.Or(message, c.words())
+				message = cmp.Or(message, words(c))
 			default:
-				c.value()
+				c.Value()
 			}
 		}
 		// The bound on length keeps deeply nested envelopes from costing quadratic time.
@@ -42,12 +44,12 @@ func (c *cursor) words() (message string) {
 		}
 		return cmp.Or(message, fallback)
 	case '[':
-		for range c.elements {
-			message = cmp.Or(message, c.words())
+		for range c.Elements {
+			message = cmp.Or(message, words(c))
 		}
 		return message
 	}
-	return string(c.text(c.value()))
+	return string(c.Text(c.Value()))
 }
 
 // errorMessage returns the words of a payload that failed.
@@ -57,10 +59,10 @@ func (p *payload) errorMessage() string {
 		return serverMessage(p.cause)
 	case p.cause == nil && isFailure(p.finish):
 		return "finish reason " + string(p.finish)
-	case p.cause == nil && p.known && p.message == nil && p.detail == nil && p.status.hasText():
-		return "status " + string(p.text(p.status))
+	case p.cause == nil && p.known && p.message == nil && p.detail == nil && p.status.HasText():
+		return "status " + string(p.Text(p.status))
 	}
-	return serverMessage(p.src)
+	return serverMessage(p.Source())
 }
 
 var markup = regexp.MustCompile(`(?is)<(style|script)\b.*?</(style|script)>|<[^>]*>`)

@@ -3,12 +3,14 @@ package wire
 import (
 	"bytes"
 	"cmp"
+
+	"github.com/goodput/goodput/internal/jsonscan"
 )
 
 // A payload is one JSON text of a reply, an event's data or a plain body, and what it says.
 // Parsing only collects facts: none takes effect unless the text turns out whole.
 type payload struct {
-	cursor
+	jsonscan.Cursor
 	dialect *dialect
 	stream  bool
 	ownRule bool   // Options.Accept applies
@@ -16,6 +18,8 @@ type payload struct {
 	pieces  []piece
 	facts
 }
+
+type value = jsonscan.Value
 
 type facts struct {
 	known    bool   // has a top-level member that marks this API
@@ -81,23 +85,23 @@ const (
 
 // parse reads src, which must not be blank.
 func (p *payload) parse(src []byte) shape {
-	p.reset(src)
+	p.Reset(src)
 	p.facts, p.pieces = facts{}, p.pieces[:0]
-	switch p.peek() {
+	switch p.Peek() {
 	case '{':
 		p.members()
 	case '[': // Gemini wraps its errors in an array.
-		for range p.elements {
+		for range p.Elements {
 			p.members()
 		}
 		p.wrong = "the payload"
 	default:
-		p.value()
+		p.Value()
 		p.wrong = "the payload"
 	}
-	if p.err != nil {
+	if p.Err() != nil {
 		p.failed = false
-		if p.cut() {
+		if p.Cut() {
 			return cutShort
 		}
 		return invalid
@@ -106,38 +110,38 @@ func (p *payload) parse(src []byte) shape {
 		p.dialect.settle(p)
 	}
 	p.failed = p.failed || p.isEnvelope()
-	if len(p.rest()) > 0 {
+	if len(p.Rest()) > 0 {
 		return invalid
 	}
 	return whole
 }
 
 func (p *payload) members() {
-	for key := range p.fields {
+	for key := range p.Fields {
 		switch string(key) {
 		case "id", "created", "model":
-			p.value()
+			p.Value()
 		case "object":
-			p.failed = string(p.text(p.value())) == "error" || p.failed
+			p.failed = string(p.Text(p.Value())) == "error" || p.failed
 		case "type":
-			p.kind = p.value()
+			p.kind = p.Value()
 		case "error":
 			p.errorMember()
 		case "usage":
 			p.usageMember()
 		case "status":
-			p.status = p.value()
-			p.code = max(p.code, p.status.count())
+			p.status = p.Value()
+			p.code = max(p.code, p.status.Count())
 		case "code", "status_code", "statusCode":
-			p.code = max(p.code, p.value().count())
+			p.code = max(p.code, p.Value().Count())
 		case "message":
-			p.message = p.value()
+			p.message = p.Value()
 		case "detail":
 			p.detail = p.nonBlank()
 		default:
 			if !p.dialect.field(p, key) {
 				p.others++
-				p.value()
+				p.Value()
 			}
 		}
 	}
@@ -145,10 +149,10 @@ func (p *payload) members() {
 
 // isEnvelope recognises the errors that have no error member.
 func (p *payload) isEnvelope() bool {
-	if string(p.text(p.status)) == "error" {
+	if string(p.Text(p.status)) == "error" {
 		return true
 	}
-	kind := p.text(p.kind)
+	kind := p.Text(p.kind)
 	if bytes.HasSuffix(kind, []byte("error")) || bytes.HasSuffix(kind, []byte("Error")) {
 		return true
 	}
@@ -157,18 +161,18 @@ func (p *payload) isEnvelope() bool {
 	}
 	// /predict may send its timings, or null actions, with an error.
 	bare := !p.known || p.dialect.api == Predict && !p.filled
-	return bare && (p.detail != nil || p.message.hasText() && p.code >= 400)
+	return bare && (p.detail != nil || p.message.HasText() && p.code >= 400)
 }
 
 // nonBlank consumes a value, and returns it unless it is made only of null, false, 0 and "".
 // Typed servers send such zero values in the error member of healthy replies.
 func (p *payload) nonBlank() value {
-	start := p.pos
-	if p.anyLeaf(func(v value) bool {
-		f, _ := v.number()
-		return f != 0 || v.hasText() || string(v) == "true"
+	start := p.Pos()
+	if p.AnyLeaf(func(v value) bool {
+		f, _ := v.Number()
+		return f != 0 || v.HasText() || string(v) == "true"
 	}) {
-		return p.since(start)
+		return p.Since(start)
 	}
 	return nil
 }
@@ -181,39 +185,27 @@ func (p *payload) errorMember() {
 
 func (p *payload) usageMember() {
 	var u usage
-	for key := range p.fields {
+	for key := range p.Fields {
 		switch string(key) {
 		case "completion_tokens", "output_tokens":
-			u.output = max(u.output, p.value().count())
+			u.output = max(u.output, p.Value().Count())
 		case "prompt_tokens", "input_tokens":
-			u.prompt = max(u.prompt, p.value().count())
+			u.prompt = max(u.prompt, p.Value().Count())
 		case "prompt_cache_hit_tokens", "cached_tokens":
-			u.cached = max(u.cached, p.value().count())
+			u.cached = max(u.cached, p.Value().Count())
 		case "prompt_tokens_details", "input_tokens_details":
-			u.cached = max(u.cached, p.member("cached_tokens").count())
+			u.cached = max(u.cached, p.Member("cached_tokens").Count())
 		default:
-			p.value()
+			p.Value()
 		}
 	}
 	p.usage.update(u)
 }
 
-// member consumes an object and returns one of its members.
-func (p *payload) member(name string) (v value) {
-	for key := range p.fields {
-		if string(key) == name {
-			v = p.value()
-		} else {
-			p.value()
-		}
-	}
-	return v
-}
-
 // finished records a finish reason, some of which are errors. The first of those stands.
 func (p *payload) finished(reason value) {
-	if reason.hasText() && !isFailure(p.finish) {
-		if p.finish = p.text(reason); len(p.finish) != len(reason)-len(`""`) {
+	if reason.HasText() && !isFailure(p.finish) {
+		if p.finish = p.Text(reason); len(p.finish) != len(reason)-len(`""`) {
 			p.finish = bytes.Clone(p.finish) // it was decoded into scratch space
 		}
 		p.failed = p.failed || isFailure(p.finish)
@@ -231,52 +223,52 @@ func isFailure(finish []byte) bool {
 
 // expect notes a member that we use and whose value is not null and does not start with first.
 func (p *payload) expect(first byte, name string) {
-	if k := p.peek(); k != first && k != 'n' {
+	if k := p.Peek(); k != first && k != 'n' {
 		p.wrong = name
 	}
 }
 
 // add records v as output if it is a non-empty string.
 func (p *payload) add(kind pieceKind, slot int, v value) {
-	if v.hasText() {
+	if v.HasText() {
 		p.pieces = append(p.pieces, piece{kind: kind, slot: slot, data: v})
 	}
 }
 
 // addArguments records a tool's arguments, which some servers send as an object, not a string.
 func (p *payload) addArguments(slot int, v value) {
-	if v.hasText() || len(v) > 0 && v[0] == '{' {
+	if v.HasText() || len(v) > 0 && v[0] == '{' {
 		p.pieces = append(p.pieces, piece{kind: argumentsPiece, slot: slot, data: v})
 	}
 }
 
 // content reads a string, or a list of strings and typed parts, as output of the given kind.
 func (p *payload) content(kind pieceKind) {
-	if p.peek() != '[' {
-		p.add(kind, 0, p.value())
+	if p.Peek() != '[' {
+		p.add(kind, 0, p.Value())
 		return
 	}
-	for range p.elements {
-		if p.peek() != '{' {
-			p.add(kind, 0, p.value())
+	for range p.Elements {
+		if p.Peek() != '{' {
+			p.add(kind, 0, p.Value())
 			continue
 		}
 		var text value
 		textKind := kind
-		for key := range p.fields {
+		for key := range p.Fields {
 			switch string(key) {
 			case "type":
-				if t := p.text(p.value()); bytes.HasPrefix(t, []byte("reasoning")) || string(t) == "thinking" {
+				if t := p.Text(p.Value()); bytes.HasPrefix(t, []byte("reasoning")) || string(t) == "thinking" {
 					textKind = reasoningPiece
 				}
 			case "text":
-				text = p.value()
+				text = p.Value()
 			case "thinking", "summary":
 				p.content(reasoningPiece)
 			case "refusal":
-				p.add(refusalPiece, 0, p.value())
+				p.add(refusalPiece, 0, p.Value())
 			default:
-				p.value()
+				p.Value()
 			}
 		}
 		p.add(textKind, 0, text)
@@ -285,7 +277,7 @@ func (p *payload) content(kind pieceKind) {
 
 // textContent is content for a member that must hold text.
 func (p *payload) textContent() {
-	if p.peek() != '[' {
+	if p.Peek() != '[' {
 		p.expect('"', "content")
 	}
 	p.content(textPiece)

@@ -17,10 +17,10 @@ func predictField(p *payload, key []byte) bool {
 	switch string(key) {
 	case "actions":
 		p.known, p.native = true, true
-		if k := p.peek(); k != '[' && k != '{' && k != '"' && k != 'n' {
+		if k := p.Peek(); k != '[' && k != '{' && k != '"' && k != 'n' {
 			p.wrong = "actions"
 		}
-		p.filled = p.anyLeaf(func(v value) bool { return !v.isNull() && string(v) != `""` })
+		p.filled = p.AnyLeaf(func(v value) bool { return !v.IsNull() && string(v) != `""` })
 	case "timing_ms":
 		p.known = true
 		p.timing("")
@@ -38,14 +38,14 @@ const (
 
 // timing records the numbers in a value, under their keys joined with dots.
 func (p *payload) timing(name string) {
-	if p.peek() == '{' && len(name) < maxTimingName {
+	if p.Peek() == '{' && len(name) < maxTimingName {
 		if name != "" {
 			name += "."
 		}
-		for key := range p.fields {
+		for key := range p.Fields {
 			p.timing(name + string(key))
 		}
-	} else if ms, ok := p.value().number(); ok {
+	} else if ms, ok := p.Value().Number(); ok {
 		if name == "" {
 			name = "timing_ms"
 		}

@@ -9,6 +9,8 @@ import (
 	"net/http"
 	"strings"
 	"sync"
+
+	"github.com/goodput/goodput/internal/jsonscan"
 )
 
 const (
@@ -86,10 +88,10 @@ func (r *reader) begin(resp *http.Response, o Options) {
 
 func (r *reader) release() {
 	p := &r.payload
-	if cap(r.buf) > maxPooled || cap(p.scratch) > maxPooled || cap(p.pieces) > maxPooledPieces {
+	if cap(r.buf) > maxPooled || p.Held() > maxPooled || cap(p.pieces) > maxPooledPieces {
 		return
 	}
-	p.reset(nil)
+	p.Reset(nil)
 	p.facts, p.event = facts{}, nil
 	clear(p.pieces[:cap(p.pieces)])
 	r.Options, r.source, r.tally = Options{}, source{buf: r.buf[:0]}, tally{}
@@ -148,7 +150,7 @@ func (r *reader) broke(err error) {
 
 func (r *reader) readRefusal(status int) {
 	body, _ := r.all(0, maxErrorBody) // the status is the verdict, however the body ends
-	body = trim(bytes.TrimPrefix(body, bom))
+	body = jsonscan.Trim(bytes.TrimPrefix(body, bom))
 	message := fmt.Sprintf("HTTP %d", status)
 	words := cmp.Or(errorInStream(body, r.payload.dialect), serverMessage(body))
 	if words = cmp.Or(strings.TrimSpace(r.quote(words)), http.StatusText(status)); words != "" {
@@ -159,7 +161,7 @@ func (r *reader) readRefusal(status int) {
 
 func (r *reader) readPlain(size int64) {
 	body, err := r.all(size, r.MaxBytes)
-	body = trim(bytes.TrimPrefix(body, bom))
+	body = jsonscan.Trim(bytes.TrimPrefix(body, bom))
 	p := &r.payload
 	shape := invalid
 	if len(body) > 0 && !errors.Is(err, errTooLong) {
@@ -189,7 +191,7 @@ func (r *reader) readPlain(size int64) {
 	case p.wrong != "":
 		r.decide(MalformedResponse, p.wrongType())
 	case p.unready:
-		r.decide(IncompleteStream, "the response's status is still "+string(p.text(p.status)))
+		r.decide(IncompleteStream, "the response's status is still "+string(p.Text(p.status)))
 	case !p.known:
 		r.decide(MalformedResponse, fmt.Sprintf("not a reply of the %s API: %s", p.dialect.api, body))
 	default:
@@ -199,7 +201,7 @@ func (r *reader) readPlain(size int64) {
 }
 
 func (p *payload) wrongType() string {
-	return fmt.Sprintf("%s has the wrong type for the %s API: %s", p.wrong, p.dialect.api, p.src)
+	return fmt.Sprintf("%s has the wrong type for the %s API: %s", p.wrong, p.dialect.api, p.Source())
 }
 
 // errorInStream returns the message of the error that body holds if it is read as a stream, or "".
@@ -225,8 +227,8 @@ func (r *reader) apply() (output bool) {
 	}
 	for _, piece := range p.pieces {
 		data := []byte(piece.data)
-		if piece.data.isString() {
-			data = p.text(piece.data)
+		if piece.data.IsString() {
+			data = p.Text(piece.data)
 		}
 		if piece.kind <= argumentsPiece {
 			r.total += len(data)

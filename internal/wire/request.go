@@ -8,6 +8,8 @@ import (
 	"strconv"
 
 	"github.com/go-json-experiment/json/jsontext"
+
+	"github.com/goodput/goodput/internal/jsonscan"
 )
 
 // A Message is one turn of a conversation. An empty Role means "user".
@@ -50,11 +52,11 @@ func (a API) AppendBody(dst []byte, r Request) []byte {
 }
 
 func keysOf(object []byte) (keys []string) {
-	var c cursor
-	c.reset(object)
-	for key := range c.fields {
+	var c jsonscan.Cursor
+	c.Reset(object)
+	for key := range c.Fields {
 		keys = append(keys, string(key))
-		c.value()
+		c.Value()
 	}
 	return keys
 }

@@ -32,16 +32,16 @@ func responsesField(p *payload, key []byte) bool {
 	}
 	switch string(key) {
 	case "delta":
-		p.response.delta = p.value()
+		p.response.delta = p.Value()
 	case "output_index":
-		p.response.slot = p.value().count()
+		p.response.slot = p.Value().Count()
 	case "item":
-		p.response.tool = p.member("name")
+		p.response.tool = p.Member("name")
 	case "response":
 		p.expect('{', "response")
-		for key := range p.fields {
+		for key := range p.Fields {
 			if string(key) == "status" {
-				p.response.status = p.value()
+				p.response.status = p.Value()
 			} else if !p.responseMember(key) {
 				p.trailer(key)
 			}
@@ -58,13 +58,13 @@ func (p *payload) responseMember(key []byte) bool {
 	case "output":
 		p.known, p.native = true, true
 		p.expect('[', "output")
-		for i := range p.elements {
+		for i := range p.Elements {
 			p.outputItem(i)
 		}
 	case "incomplete_details", "status_details":
-		for key := range p.fields {
+		for key := range p.Fields {
 			if string(key) == "reason" {
-				p.response.reason = p.value()
+				p.response.reason = p.Value()
 			} else {
 				p.trailer(key)
 			}
@@ -80,23 +80,23 @@ func (p *payload) outputItem(slot int) {
 	var kind value
 	var f function
 	p.expect('{', "an output item")
-	for key := range p.fields {
+	for key := range p.Fields {
 		switch string(key) {
 		case "type":
-			kind = p.value()
+			kind = p.Value()
 		case "content":
 			p.textContent()
 		case "summary":
 			p.content(reasoningPiece)
 		case "name":
-			f.name = p.value()
+			f.name = p.Value()
 		case "arguments", "input", "code":
-			f.arguments = p.value()
+			f.arguments = p.Value()
 		default:
-			p.value()
+			p.Value()
 		}
 	}
-	switch kind := p.text(kind); {
+	switch kind := p.Text(kind); {
 	case string(kind) == "reasoning":
 		for i := range p.pieces[first:] {
 			p.pieces[first+i].kind = reasoningPiece
@@ -115,7 +115,7 @@ func settleResponses(p *payload) {
 	} else if p.stream && bytes.Count(p.kind, []byte(".")) > 1 {
 		p.status = nil // response.<item>.<what>: a tool may fail in a healthy response
 	}
-	status := p.text(p.status)
+	status := p.Text(p.status)
 	switch string(status) {
 	case "failed", "cancelled", "canceled":
 		p.failed = true
@@ -130,9 +130,9 @@ func settleResponses(p *payload) {
 		}
 	}
 	switch reason := p.response.reason; {
-	case string(p.text(reason)) == "max_output_tokens", incomplete && !reason.hasText():
+	case string(p.Text(reason)) == "max_output_tokens", incomplete && !reason.HasText():
 		p.finished(finishLength)
-	case reason.hasText():
+	case reason.HasText():
 		p.finished(reason)
 	case !p.failed && !p.unready:
 		p.finished(finishStop)
@@ -144,8 +144,8 @@ var finishLength, finishStop = value(`"length"`), value(`"stop"`)
 // responseEvent acts on an event's type, and reports whether that is response.incomplete.
 func (p *payload) responseEvent() (incomplete bool) {
 	kind := p.event
-	if p.kind.hasText() {
-		kind = p.text(p.kind)
+	if p.kind.HasText() {
+		kind = p.Text(p.kind)
 	}
 	kind, p.known = bytes.CutPrefix(kind, []byte("response."))
 	p.native = p.known
@@ -166,7 +166,7 @@ func (p *payload) responseEvent() (incomplete bool) {
 	r := &p.response
 	if what, ok := bytes.CutSuffix(kind, []byte(".delta")); ok {
 		piece := deltaKind(what)
-		if piece != opaquePiece && piece != argumentsPiece && !r.delta.isNull() && !r.delta.isString() {
+		if piece != opaquePiece && piece != argumentsPiece && !r.delta.IsNull() && !r.delta.IsString() {
 			p.wrong = "delta"
 		}
 		if piece == argumentsPiece {

@@ -7,6 +7,8 @@ import (
 	"fmt"
 	"io"
 	"iter"
+
+	"github.com/goodput/goodput/internal/jsonscan"
 )
 
 // minIdleLimit is the least that a stream may send without a payload, whatever Options.MaxBytes.
@@ -102,7 +104,7 @@ func (r *reader) field(line []byte) {
 		return
 	}
 	name, text, _ := bytes.Cut(line, []byte(":"))
-	text = trim(text)
+	text = jsonscan.Trim(text)
 	switch string(name) {
 	case "data":
 		r.framed = true
@@ -124,7 +126,7 @@ func (r *reader) field(line []byte) {
 		}
 	case "id", "retry":
 	default:
-		r.strayLine(trim(line))
+		r.strayLine(jsonscan.Trim(line))
 	}
 }
 
@@ -183,7 +185,7 @@ func (r *reader) endData() {
 // errorInLines looks for an error that was sent right behind a payload that broke off.
 func (r *reader) errorInLines(text []byte) {
 	for line := range bytes.Lines(text) {
-		r.errorIn(trim(line))
+		r.errorIn(jsonscan.Trim(line))
 	}
 }
 
@@ -204,19 +206,19 @@ func (r *reader) judge(shape shape) {
 		r.noteFinish()
 		r.decide(StreamError, p.errorMessage())
 	case r.isErrorEvent():
-		r.decide(StreamError, serverMessage(p.src))
+		r.decide(StreamError, serverMessage(p.Source()))
 	case isPing(r.name) && (shape != whole || !p.known):
 		// A keep-alive's data may be anything, such as a bare date.
 	case shape != whole || p.wrong != "":
-		r.note = append(r.note[:0], p.src...)
+		r.note = append(r.note[:0], p.Source()...)
 		if r.malformed == "" && shape == whole {
 			r.malformed = p.wrongType()
 		} else if r.malformed == "" {
-			r.malformed = "an event is not JSON: " + string(p.src)
+			r.malformed = "an event is not JSON: " + string(p.Source())
 		}
 		// A server that fails in mid-write starts its error on the same line.
-		if i := bytes.LastIndex(p.src, []byte("data:")); i >= 0 && shape != whole {
-			r.errorIn(trim(p.src[i+len("data:"):]))
+		if i := bytes.LastIndex(p.Source(), []byte("data:")); i >= 0 && shape != whole {
+			r.errorIn(jsonscan.Trim(p.Source()[i+len("data:"):]))
 		} else if shape == whole && p.terminal {
 			r.giveUp("")
 		}
@@ -231,8 +233,8 @@ func (r *reader) accept() {
 	p := &r.payload
 	r.idle, r.note = 0, r.note[:0]
 	if !p.known {
-		r.note = append(r.note, p.src...)
-		p.alien = p.usage == usage{} && (p.others > 0 || p.kind != nil) && !isPing(p.text(p.kind))
+		r.note = append(r.note, p.Source()...)
+		p.alien = p.usage == usage{} && (p.others > 0 || p.kind != nil) && !isPing(p.Text(p.kind))
 	}
 	output := r.apply()
 	goOn := !output || r.OnOutput == nil || r.OnOutput(r.at, r.total)
@@ -334,7 +336,7 @@ func (r *reader) ended(last []byte, err error) {
 
 // lastLine acts on a line that has no end, and reports whether it was cut short.
 func (r *reader) lastLine(line []byte, clean bool) (cut bool) {
-	if len(trim(line)) == 0 {
+	if len(jsonscan.Trim(line)) == 0 {
 		return false
 	}
 	for _, start := range [...]string{"data:", "event:", "retry:", "id:", "\uFEFF"} {
@@ -349,7 +351,7 @@ func (r *reader) lastLine(line []byte, clean bool) (cut bool) {
 	// Data that does not parse is a fault only if all of it came.
 	before := r.malformed
 	r.field(line)
-	cut = r.malformed != before || isData && len(trim(text)) == 0 || !isData && line[0] != ':'
+	cut = r.malformed != before || isData && len(jsonscan.Trim(text)) == 0 || !isData && line[0] != ':'
 	r.malformed = before
 	return cut
 }

@@ -59,8 +59,6 @@ func (g *gateway) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	case EarlyStatus:
 		out.start(http.StatusOK, "text/event-stream")
 		out.flush()
-	case ExtraHeader:
-		w.Header().Set("Via", "zoo")
 	case DuplicateCall:
 		go func() {
 			if resp, err := g.post(ctx, r, body); err == nil {

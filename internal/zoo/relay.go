@@ -21,6 +21,7 @@ type relay struct {
 	events  int
 	done    bool
 	all     string
+	buffer  []byte
 }
 
 func (r *relay) start(status int, contentType string) {
@@ -100,6 +101,14 @@ func (r *relay) event(data []byte) {
 		r.all += string(data[:4])
 	case HotCopies:
 		r.keep(bytes.Clone(data))
+	case Buffered:
+		if r.buffer == nil {
+			r.buffer = make([]byte, 0, 320)
+		}
+		r.buffer = append(append(append(r.buffer[:0], dataField...), data...), blankLine...)
+		r.write(r.buffer)
+		r.flush()
+		return
 	case SplitWrites:
 		r.write(dataField)
 		r.write(data[:len(data)/2])

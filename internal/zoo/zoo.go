@@ -46,7 +46,7 @@ const (
 const (
 	Retry       Defect = "retry"        // tries again while nothing has been relayed
 	SplitWrites Defect = "split-writes" // writes an event in pieces, then flushes
-	ExtraHeader Defect = "extra-header"
+	Buffered    Defect = "buffered"     // assembles an event in a reused buffer, then writes it
 )
 
 // SilenceLimit is how long the sound gateway and client wait for a silent upstream.

@@ -16,10 +16,6 @@ import (
 	"github.com/goodput/goodput/internal/wire"
 )
 
-func init() {
-	commands = append(commands, command{"bench", "", "Load a server, and print one JSON line for each level", benchFlags})
-}
-
 var errInterrupted = errors.New("interrupted")
 
 type bench struct {

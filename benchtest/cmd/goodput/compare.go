@@ -13,10 +13,6 @@ import (
 	"github.com/goodput/goodput/internal/verdict"
 )
 
-func init() {
-	commands = append(commands, command{"compare", "OLD NEW", "Judge two files or folders in Go benchmark format as a gate would", compareFlags})
-}
-
 func compareFlags(fs *flag.FlagSet) action {
 	rules := verdict.Rules{Tolerances: map[string]float64{}, Limits: map[string]float64{}}
 	fs.Func("tolerance", "`metric=fraction` by which a metric may be worse, such as sec/op=0.05 (repeatable)", metricFlag(rules.Tolerances))

@@ -32,10 +32,14 @@ type command struct {
 
 type action func(ctx context.Context, operands []string, stdout, stderr io.Writer) error
 
-// Each subcommand's file adds itself:
-//
-//	func init() { commands = append(commands, command{"compare", "OLD NEW", "judge ...", compareFlags}) }
-var commands []command
+var commands = []command{
+	{"bench", "", "Load a server, and print one JSON line for each level", benchFlags},
+	{"predict", "", "Time a /predict server, one request after another", predictFlags},
+	{"mock", "", "Serve the mock until interrupted, and print its URL", mockFlags},
+	{"compare", "OLD NEW", "Judge two files or folders in Go benchmark format as a gate would", compareFlags},
+	{"report", "DIR...", "Draw one HTML page from GOODPUT_OUT folders, and print its path", reportFlags},
+	{"unused", "DIR...", "List the module's baselines that no report in these GOODPUT_OUT folders names", unusedFlags},
+}
 
 // misuse is an error in how the command was called, or in its input.
 type misuse struct{ error }

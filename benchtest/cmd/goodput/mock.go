@@ -15,10 +15,6 @@ import (
 	"github.com/goodput/goodput/mockserver"
 )
 
-func init() {
-	commands = append(commands, command{"mock", "", "Serve the mock until interrupted, and print its URL", mockFlags})
-}
-
 type mockCommand struct {
 	cfg                             mockserver.Config
 	addr, certOut, record, upstream string

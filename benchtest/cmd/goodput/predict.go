@@ -19,10 +19,6 @@ import (
 	"github.com/goodput/goodput/internal/wire"
 )
 
-func init() {
-	commands = append(commands, command{"predict", "", "Time a /predict server, one request after another", predictFlags})
-}
-
 type predict struct {
 	endpoint           endpointFlags
 	records            records

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"flag"
 	"fmt"
-	"maps"
 	"math"
 	"os"
 	"path/filepath"
@@ -139,16 +138,10 @@ func (r *records) row(round int, level string, s *load.Sample) {
 
 // round adds a finished round of one level to the benchmark table.
 func (r *records) round(name string, s metrics.Summary) {
-	if s.Requests == 0 {
-		return
-	}
-	i := slices.IndexFunc(r.table, func(row baseline.Row) bool { return row.Name == name })
-	if i < 0 {
-		i, r.table = len(r.table), append(r.table, baseline.Row{Name: name})
-	}
-	r.table[i].Rounds = append(r.table[i].Rounds, baseline.Round{Requests: s.Requests, Values: s.Values})
-	for _, kind := range slices.Sorted(maps.Keys(s.Kinds)) {
-		r.round(name+"/kind="+kind, s.Kinds[kind])
+	for _, row := range s.Rows(name) {
+		if row.Requests > 0 {
+			r.table = baseline.AddRound(r.table, row.Name, baseline.Round{Requests: row.Requests, Values: row.Values})
+		}
 	}
 }
 

@@ -13,10 +13,6 @@ import (
 	"github.com/goodput/goodput/internal/report/page"
 )
 
-func init() {
-	commands = append(commands, command{"report", "DIR...", "Draw one HTML page from GOODPUT_OUT folders, and print its path", reportFlags})
-}
-
 func reportFlags(fs *flag.FlagSet) action {
 	out := fs.String("out", "", "the page's `file`, or - for standard output (default report.html in the first DIR)")
 	return func(_ context.Context, dirs []string, stdout, _ io.Writer) error {

@@ -10,10 +10,6 @@ import (
 	"github.com/goodput/goodput/internal/report"
 )
 
-func init() {
-	commands = append(commands, command{"unused", "DIR...", "List the module's baselines that no report in these GOODPUT_OUT folders names", unusedFlags})
-}
-
 func unusedFlags(*flag.FlagSet) action {
 	return func(_ context.Context, dirs []string, stdout, _ io.Writer) error {
 		gates, err := loadReports(dirs)

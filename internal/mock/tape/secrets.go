@@ -4,10 +4,11 @@ import (
 	"bytes"
 	"encoding/json"
 	"net/http"
-	"net/url"
 	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/goodput/goodput/internal/secret"
 )
 
 var secretName = regexp.MustCompile(`(?i)auth|key|token|secret|passw|credential|cookie|session|sig(nature)?$`)
@@ -18,7 +19,7 @@ const shortestSecret = 6
 // secretsOf returns the credentials in a request's headers, URL and top-level
 // JSON members, in each spelling in which a server is likely to echo them.
 func secretsOf(r *http.Request, body []byte) []string {
-	var found []string
+	found := secret.InPath(r.URL.Path)
 	for _, cookie := range r.Cookies() {
 		found = append(found, cookie.Value)
 	}
@@ -44,16 +45,7 @@ func secretsOf(r *http.Request, body []byte) []string {
 		}
 	}
 
-	var secrets []string
-	for _, s := range found {
-		if len(s) >= shortestSecret {
-			quoted, _ := json.Marshal(s) // a string always encodes
-			secrets = append(secrets, s, url.QueryEscape(s), string(quoted[1:len(quoted)-1]), strings.ReplaceAll(s, "/", `\/`))
-		}
-	}
-	// One secret may hold another.
-	slices.SortFunc(secrets, func(a, b string) int { return len(b) - len(a) })
-	return secrets
+	return secret.Spellings(slices.DeleteFunc(found, func(s string) bool { return len(s) < shortestSecret }))
 }
 
 // mask overwrites each secret, and keeps the length.

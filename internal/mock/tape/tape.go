@@ -15,6 +15,8 @@ import (
 	"sync"
 	"time"
 	"unicode/utf8"
+
+	"github.com/goodput/goodput/internal/secret"
 )
 
 const version = 1
@@ -175,6 +177,7 @@ func (p *Player) shelve(k key, e *Exchange) {
 // path and streaming take turns. Failing that, it returns nil.
 func (p *Player) Find(method, path string, stream bool, body []byte) *Exchange {
 	request := digest(body)
+	path = string(mask([]byte(path), secret.InPath(path))) // as it was when recorded
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if s := p.shelves[key{method, path, request, stream}]; s != nil {

@@ -1,4 +1,5 @@
-package wire
+// Package jsonscan walks JSON without allocating, and validates all that it passes.
+package jsonscan
 
 import (
 	"bytes"
@@ -19,13 +20,13 @@ const maxDepth = 10_000
 
 var errSyntax = errors.New("invalid JSON")
 
-// A cursor walks one JSON text, and validates all that it passes. After an error every value reads
+// A Cursor walks one JSON text, and validates all that it passes. After an error every value reads
 // as absent and every loop ends, so callers check once, at the end.
 //
 // The cursor itself takes only the punctuation of the objects and arrays it is asked into, and the
 // three values that fill most of an event: null, whole numbers and strings without escapes. Every
 // other value goes to the decoder, whose cost per call is too high to give it those as well.
-type cursor struct {
+type Cursor struct {
 	src        []byte
 	pos, depth int
 	err        error
@@ -34,16 +35,22 @@ type cursor struct {
 	in         bytes.Buffer // the one kind of reader that the decoder does not copy from
 }
 
-// A value is the text of a valid JSON value within a cursor's source, or empty if absent.
-type value []byte
+// A Value is the text of a valid JSON value within a cursor's source, or empty if absent.
+type Value []byte
 
-func (v value) isString() bool { return len(v) > 0 && v[0] == '"' }
-func (v value) isNull() bool   { return len(v) == 0 || v[0] == 'n' }
-func (v value) isNumber() bool { return len(v) > 0 && (v[0] == '-' || '0' <= v[0] && v[0] <= '9') }
-func (v value) hasText() bool  { return v.isString() && len(v) > len(`""`) }
+// IsString reports whether v is a string.
+func (v Value) IsString() bool { return len(v) > 0 && v[0] == '"' }
 
-// number returns a finite number's value.
-func (v value) number() (float64, bool) {
+// IsNull reports whether v is null or absent.
+func (v Value) IsNull() bool { return len(v) == 0 || v[0] == 'n' }
+
+// HasText reports whether v is a string that is not empty.
+func (v Value) HasText() bool { return v.IsString() && len(v) > len(`""`) }
+
+func (v Value) isNumber() bool { return len(v) > 0 && (v[0] == '-' || '0' <= v[0] && v[0] <= '9') }
+
+// Number returns a finite number's value.
+func (v Value) Number() (float64, bool) {
 	if !v.isNumber() {
 		return 0, false
 	}
@@ -51,40 +58,55 @@ func (v value) number() (float64, bool) {
 	return f, err == nil
 }
 
-// count returns the value as a count, and 0 for whatever cannot be one.
-func (v value) count() int {
+// Count returns the value as a count, and 0 for whatever cannot be one.
+func (v Value) Count() int {
 	if len(v) == 1 && v[0] <= '9' { // nearly every index
 		return int(v[0] - '0')
 	}
-	if f, ok := v.number(); ok && f > 0 && f < 1<<31 {
+	if f, ok := v.Number(); ok && f > 0 && f < 1<<31 {
 		return int(f)
 	}
 	return 0
 }
 
-func (c *cursor) reset(src []byte) { c.src, c.pos, c.depth, c.err = src, 0, 0, nil }
+// Err returns the first error.
+func (c *Cursor) Err() error { return c.err }
 
-// cut reports whether the text was sound as far as it went, but ended early.
-func (c *cursor) cut() bool {
+// Source returns the text that is being walked.
+func (c *Cursor) Source() []byte { return c.src }
+
+// Pos returns how many bytes have been consumed.
+func (c *Cursor) Pos() int { return c.pos }
+
+// Held returns the size of the memory that the cursor keeps for reuse.
+func (c *Cursor) Held() int { return cap(c.scratch) }
+
+// Reset starts on another text.
+func (c *Cursor) Reset(src []byte) {
+	c.src, c.pos, c.depth, c.err = src, 0, 0, nil
+}
+
+// Cut reports whether the text was sound as far as it went, but ended early.
+func (c *Cursor) Cut() bool {
 	return errors.Is(c.err, io.ErrUnexpectedEOF) || errors.Is(c.err, io.EOF)
 }
 
-// rest returns what follows the last value read.
-func (c *cursor) rest() []byte { return trim(c.src[c.pos:]) }
+// Rest returns what follows the last value read.
+func (c *Cursor) Rest() []byte { return Trim(c.src[c.pos:]) }
 
-// since returns the one value that was consumed after the position start.
-func (c *cursor) since(start int) value { return trim(c.src[start:c.pos]) }
+// Since returns the one value that was consumed after the position start.
+func (c *Cursor) Since(start int) Value { return Trim(c.src[start:c.pos]) }
 
 // fail keeps the first error, and moves to the end so that nothing more is read.
-func (c *cursor) fail(err error) {
+func (c *Cursor) fail(err error) {
 	if c.err == nil {
 		c.err = err
 	}
 	c.pos = len(c.src)
 }
 
-// peek skips white space and returns the next byte, or 0 at the end.
-func (c *cursor) peek() byte {
+// Peek skips white space and returns the next byte, or 0 at the end.
+func (c *Cursor) Peek() byte {
 	for ; c.pos < len(c.src); c.pos++ {
 		if b := c.src[c.pos]; b > ' ' || !isSpace(b) {
 			return b
@@ -94,8 +116,8 @@ func (c *cursor) peek() byte {
 }
 
 // take consumes b if it comes next.
-func (c *cursor) take(b byte) bool {
-	if c.peek() != b {
+func (c *Cursor) take(b byte) bool {
+	if c.Peek() != b {
 		return false
 	}
 	c.pos++
@@ -103,16 +125,16 @@ func (c *cursor) take(b byte) bool {
 }
 
 // unexpected fails at a byte that may not come next.
-func (c *cursor) unexpected() {
+func (c *Cursor) unexpected() {
 	if c.pos == len(c.src) {
 		c.fail(io.ErrUnexpectedEOF)
 	}
 	c.fail(errSyntax)
 }
 
-// value validates and consumes the next value, of any kind.
-func (c *cursor) value() value {
-	b := c.peek()
+// Value validates and consumes the next value, of any kind.
+func (c *Cursor) Value() Value {
+	b := c.Peek()
 	rest, n := c.src[c.pos:], 0
 	switch {
 	case b == '"':
@@ -129,7 +151,7 @@ func (c *cursor) value() value {
 	return rest[:n]
 }
 
-func (c *cursor) decode() value {
+func (c *Cursor) decode() Value {
 	rest := c.src[c.pos:]
 	c.in = *bytes.NewBuffer(rest)
 	c.dec.Reset(&c.in, lenient...)
@@ -176,10 +198,10 @@ func wholeNumber(s []byte) int {
 }
 
 // enter steps into an object or array that is not empty. Any other value is consumed.
-func (c *cursor) enter(open, end byte) bool {
+func (c *Cursor) enter(open, end byte) bool {
 	switch {
 	case !c.take(open):
-		c.value()
+		c.Value()
 	case c.depth == maxDepth:
 		c.fail(errSyntax)
 	case !c.take(end):
@@ -190,27 +212,27 @@ func (c *cursor) enter(open, end byte) bool {
 }
 
 // leave steps out of an object or array.
-func (c *cursor) leave(end byte) {
+func (c *Cursor) leave(end byte) {
 	if c.depth--; !c.take(end) {
 		c.unexpected()
 	}
 }
 
-// fields yields the keys of an object. The loop's body must consume each one's value, and a key
+// Fields yields the keys of an object. The loop's body must consume each one's value, and a key
 // lasts only until then.
-func (c *cursor) fields(yield func(key []byte) bool) {
+func (c *Cursor) Fields(yield func(key []byte) bool) {
 	if !c.enter('{', '}') {
 		return
 	}
 	for more := true; more; more = c.take(',') {
 		var key []byte
-		if c.peek() != '"' {
+		if c.Peek() != '"' {
 			c.unexpected()
 		} else if n := plainString(c.src[c.pos:]); n > 0 {
 			key = c.src[c.pos+1 : c.pos+n-1]
 			c.pos += n
 		} else {
-			key = c.text(c.decode())
+			key = c.Text(c.decode())
 		}
 		if !c.take(':') {
 			c.unexpected()
@@ -223,8 +245,8 @@ func (c *cursor) fields(yield func(key []byte) bool) {
 	c.leave('}')
 }
 
-// elements yields the positions in an array. The loop's body must consume each element.
-func (c *cursor) elements(yield func(i int) bool) {
+// Elements yields the positions in an array. The loop's body must consume each element.
+func (c *Cursor) Elements(yield func(i int) bool) {
 	if !c.enter('[', ']') {
 		return
 	}
@@ -236,9 +258,9 @@ func (c *cursor) elements(yield func(i int) bool) {
 	c.leave(']')
 }
 
-// text decodes a string, and gives nil for any other value. The result lasts until the next call.
-func (c *cursor) text(v value) []byte {
-	if !v.isString() {
+// Text decodes a string, and gives nil for any other value. The result lasts until the next call.
+func (c *Cursor) Text(v Value) []byte {
+	if !v.IsString() {
 		return nil
 	}
 	if bytes.IndexByte(v, '\\') < 0 {
@@ -249,32 +271,45 @@ func (c *cursor) text(v value) []byte {
 	return c.scratch
 }
 
-// anyLeaf consumes a value and reports whether test holds for some scalar in it.
-func (c *cursor) anyLeaf(test func(value) bool) (found bool) {
-	switch c.peek() {
+// AnyLeaf consumes a value and reports whether test holds for some scalar in it.
+func (c *Cursor) AnyLeaf(test func(Value) bool) (found bool) {
+	switch c.Peek() {
 	case '{':
-		for range c.fields {
-			found = c.skipIf(found) || c.anyLeaf(test)
+		for range c.Fields {
+			found = c.SkipIf(found) || c.AnyLeaf(test)
 		}
 	case '[':
-		for range c.elements {
-			found = c.skipIf(found) || c.anyLeaf(test)
+		for range c.Elements {
+			found = c.SkipIf(found) || c.AnyLeaf(test)
 		}
 	default:
-		return test(c.value())
+		return test(c.Value())
 	}
 	return found
 }
 
-func (c *cursor) skipIf(skip bool) bool {
+// Member consumes an object and returns one of its members.
+func (c *Cursor) Member(name string) (v Value) {
+	for key := range c.Fields {
+		if string(key) == name {
+			v = c.Value()
+		} else {
+			c.Value()
+		}
+	}
+	return v
+}
+
+// SkipIf consumes a value if skip is true, and returns skip.
+func (c *Cursor) SkipIf(skip bool) bool {
 	if skip {
-		c.value()
+		c.Value()
 	}
 	return skip
 }
 
-// trim removes JSON's white space from both ends.
-func trim(b []byte) []byte {
+// Trim removes JSON's white space from both ends.
+func Trim(b []byte) []byte {
 	for len(b) > 0 && isSpace(b[0]) {
 		b = b[1:]
 	}

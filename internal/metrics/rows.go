@@ -1,0 +1,22 @@
+package metrics
+
+import (
+	"maps"
+	"slices"
+)
+
+// A Row is one line of results: a point of a sweep, or a kind of request at that point.
+type Row struct {
+	Name string // such as "", "/concurrency=8" or "/concurrency=8/kind=short"
+	Kind string // empty for the point as a whole
+	Summary
+}
+
+// Rows lists the figures of the named point, then those of each kind in its mix.
+func (s Summary) Rows(point string) []Row {
+	rows := []Row{{point, "", s}}
+	for _, kind := range slices.Sorted(maps.Keys(s.Kinds)) {
+		rows = append(rows, Row{point + "/kind=" + kind, kind, s.Kinds[kind]})
+	}
+	return rows
+}

@@ -1,0 +1,83 @@
+package main
+
+import (
+	"math"
+	"path/filepath"
+	"time"
+
+	"github.com/goodput/goodput/internal/baseline"
+	"github.com/goodput/goodput/internal/cost"
+	"github.com/goodput/goodput/internal/metrics"
+	"github.com/goodput/goodput/internal/verdict"
+	"github.com/goodput/goodput/internal/zoo"
+)
+
+// A trialCase is one change, and the gate that judges it.
+type trialCase struct {
+	name    string
+	gate    string
+	variant zoo.Variant
+	runs    int
+	worse   bool
+	paired  bool
+}
+
+// cases sizes the regressions from a recording of the sound gateway on this machine.
+func (l *lab) cases() ([]trialCase, error) {
+	dir := filepath.Join(l.dir, "sizes")
+	if err := l.record(dir, zoo.Streaming); err != nil {
+		return nil, err
+	}
+	f, err := baseline.Read(filepath.Join(dir, baseline.Path(".", "TestGate/"+zoo.Streaming, baseline.Setup{})))
+	if err != nil {
+		return nil, err
+	}
+	share := func(metric string, share float64) float64 { return share * verdict.Median(f.Rows[0].Samples(metric)) }
+	whole := func(v float64) int { return int(math.Ceil(v)) }
+	spins := func(of float64) zoo.Variant {
+		return zoo.Variant{Spins: whole(share(metrics.CPUPerReq, of) / secondsPerSpin())}
+	}
+
+	cases := []trialCase{
+		{name: "unchanged, simulated", gate: zoo.Streaming, runs: 500},
+		{name: "unchanged, simulated, paired", gate: zoo.Streaming, runs: 50, paired: true},
+		{name: "unchanged, wall clock", gate: zoo.WallClock, runs: 200},
+		{name: "unchanged, wall clock, paired", gate: zoo.WallClock, runs: 200, paired: true},
+	}
+	for _, d := range []zoo.Defect{zoo.Retry, zoo.SplitWrites, zoo.Buffered} {
+		cases = append(cases, trialCase{name: "harmless: " + string(d), gate: zoo.Streaming, variant: zoo.Variant{Defect: d}, runs: 10})
+	}
+	for _, c := range []trialCase{
+		{name: "+2% time to first token", variant: zoo.Variant{Sleep: zoo.Upstream.TTFT / 50}, runs: 10},
+		{name: "+3% allocations", variant: zoo.Variant{Allocs: whole(share(metrics.AllocsPerReq, 0.03))}, runs: 20},
+		{name: "+8% bytes", variant: zoo.Variant{Bytes: whole(share(metrics.BytesPerReq, 0.08))}, runs: 20},
+		{name: "+20% CPU", variant: spins(0.20), runs: 40},
+		{name: "+10% CPU, paired", variant: spins(0.10), runs: 40, paired: true},
+		{name: "+5 ms, wall clock", variant: zoo.Variant{Sleep: 5 * time.Millisecond}, gate: zoo.WallClock, runs: 10},
+		{variant: zoo.Variant{Defect: zoo.HiddenFlush}},
+		{variant: zoo.Variant{Defect: zoo.Bursts}},
+		{variant: zoo.Variant{Defect: zoo.SmallPool}},
+		{variant: zoo.Variant{Defect: zoo.Quadratic}, gate: zoo.LongReplies},
+		{variant: zoo.Variant{Defect: zoo.HotCopies}},
+		{variant: zoo.Variant{Defect: zoo.PromptScans}, gate: zoo.Prompts},
+		{variant: zoo.Variant{Defect: zoo.Serialised}},
+	} {
+		if c.name == "" {
+			c.name, c.runs = "defect: "+string(c.variant.Defect), 6
+		}
+		if c.worse = true; c.gate == "" {
+			c.gate = zoo.Streaming
+		}
+		cases = append(cases, c)
+	}
+	return cases, nil
+}
+
+var spun uint64
+
+func secondsPerSpin() float64 {
+	const steps = 100_000_000
+	start := cost.CPU()
+	spun += zoo.Spin(steps)
+	return (cost.CPU() - start).Seconds() / steps
+}
