@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"runtime"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -30,6 +31,8 @@ func Run(t *testing.T, f func(*Network) error) error {
 	defer active.Store(nil)
 	defer Route()()
 	defer network.wire.arm()()
+	emptyPools()
+	defer emptyPools()
 
 	b := &bubble{network: network}
 	done := make(chan error, 1)
@@ -44,6 +47,14 @@ func Run(t *testing.T, f func(*Network) error) error {
 		abandonConnections()
 	}
 	return cmp.Or(network.Escaped(), err)
+}
+
+// emptyPools drops what every sync.Pool holds, which takes two collections.
+// Libraries pool timers and channels, and one that crosses into a bubble stalls
+// its clock, while one that crosses out of it crashes the process.
+func emptyPools() {
+	runtime.GC()
+	runtime.GC()
 }
 
 type bubble struct {

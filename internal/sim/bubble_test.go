@@ -16,7 +16,7 @@ import (
 func get(n *sim.Network, client *http.Client) error {
 	server := &http.Server{Handler: http.HandlerFunc(func(http.ResponseWriter, *http.Request) { time.Sleep(time.Hour) })}
 	go func() { _ = server.Serve(n.Listen("a.invalid:80")) }()
-	time.Sleep(1)
+	time.Sleep(time.Nanosecond)
 	resp, err := client.Get("http://a.invalid/")
 	if err != nil {
 		return err
