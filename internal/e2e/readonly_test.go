@@ -1,0 +1,48 @@
+//go:build unix
+
+package e2e_test
+
+import (
+	"os"
+	"os/exec"
+	"syscall"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/goodput/goodput/internal/usertest"
+)
+
+// The user here can write neither to the checkout nor to a cache folder.
+func TestReadOnlyCheckout(t *testing.T) {
+	t.Parallel()
+	dir, err := os.MkdirTemp("", "goodput-readonly") // the parent of a t.TempDir is closed to other users
+	require.NoError(t, err)
+	s := shop{t, dir, t.TempDir()}
+	t.Cleanup(func() { s.passes(s.run("sh", "-c", `chmod -R u+w . && rm -r "$0"`, dir)) })
+	require.NoError(t, writeShop(dir))
+	s.record("TestGate")
+	recorded := s.read(gateFile)
+	s.passes(s.run("cp", binary, "shop.test"))
+
+	test := func(variant string, variables ...string) string {
+		s.passes(s.run("chmod", "-R", "u+w", "."))
+		s.change(variant)
+		s.passes(s.run("chmod", "-R", "a=rX", "."))
+		cmd := exec.Command("./shop.test", "-test.v", "-test.run=^TestGate$")
+		cmd.Dir, cmd.Env = dir, usertest.Environ(append(variables, "HOME="+dir, "XDG_CACHE_HOME="+dir)...)
+		if os.Getuid() == 0 { // root ignores modes
+			const nobody = 65534
+			cmd.SysProcAttr = &syscall.SysProcAttr{Credential: &syscall.Credential{Uid: nobody, Gid: nobody}}
+		}
+		out, err := cmd.CombinedOutput()
+		require.NotNil(t, cmd.ProcessState, err)
+		return string(out)
+	}
+	assert.Regexp(t, `TestGate: pass(?s:.*)--- PASS`, test(""))
+	assert.Regexp(t, `allocs/req .* regressed(?s:.*)relay allocates more(?s:.*)--- FAIL`, test("alloc"))
+	assert.Regexp(t, `baselines.*permission denied(?s:.*)--- FAIL`, test("sleep", "GOODPUT_UPDATE=1"))
+	assert.Regexp(t, `permission denied(?s:.*)--- FAIL`, test("", "GOODPUT_OUT=out"))
+	assert.Equal(t, recorded, s.read(gateFile))
+}
