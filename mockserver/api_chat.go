@@ -14,6 +14,14 @@ var chatAPI = api{
 
 var chatMembers = [...]string{reasoningPart: `"reasoning_content":`, textPart: `"content":`, refusalPart: `"refusal":`}
 
+// chatDeltas start an event's choice, up to its output.
+var chatDeltas = func() (starts [toolPart + 1]string) {
+	for kind, member := range append(chatMembers[:], `"tool_calls":[{"index":`) {
+		starts[kind] = `{"index":0,"delta":{` + member
+	}
+	return starts
+}()
+
 func readChat(x *call, f *fields) *refusal {
 	if r := x.readOptions(f, "max_completion_tokens", "max_tokens"); r != nil {
 		return r
@@ -72,12 +80,10 @@ func openChat(x *call) {
 func deltaChat(x *call, i, from, to int) {
 	p := &x.parts[i]
 	x.putHead()
-	x.put(`{"index":0,"delta":{`)
+	x.put(chatDeltas[p.kind])
 	if p.kind != toolPart {
-		x.put(chatMembers[p.kind])
 		x.putPiece(p, p.data[from:to])
 	} else {
-		x.put(`"tool_calls":[{"index":`)
 		x.putInt(p.tool)
 		x.put(",")
 		if from == 0 {

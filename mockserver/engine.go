@@ -79,6 +79,7 @@ type pace struct {
 	gap      time.Duration
 	jitter   random
 	timer    *time.Timer
+	unwatch  func() bool // set with the timer
 }
 
 // schedule sets the time of the first token.
@@ -127,17 +128,17 @@ func (x *call) sleepUntil(at time.Duration) bool {
 		return true
 	}
 	if x.timer == nil {
-		x.timer = time.NewTimer(at - x.now)
+		// A client that leaves rings the timer, which is cheaper than a select for each token.
+		timer := time.NewTimer(at - x.now)
+		x.timer, x.unwatch = timer, context.AfterFunc(x.ctx, func() { timer.Reset(0) })
 	} else {
 		x.timer.Reset(at - x.now)
 	}
-	select {
-	case <-x.timer.C:
-		x.elapsed()
-	case <-x.ctx.Done():
-		x.timer.Stop()
-		x.gone = true
+	if x.ctx.Err() == nil {
+		<-x.timer.C
 	}
+	x.elapsed()
+	x.gone = x.gone || x.ctx.Err() != nil
 	return !x.gone
 }
 

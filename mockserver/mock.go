@@ -275,6 +275,10 @@ func (m *Mock) newCall(w http.ResponseWriter, r *http.Request) *call {
 
 func (m *Mock) recycle(x *call) {
 	const maxIdle = 256
+	if x.timer != nil {
+		x.unwatch()
+		x.timer.Stop()
+	}
 	if cap(x.buf)+x.json.Held() > 2*writeSize {
 		return
 	}

@@ -97,7 +97,9 @@ func (x *call) endPlain() {
 // endDelta closes an output event of a chat or legacy completion.
 func (x *call) endDelta() {
 	x.put(`,"finish_reason":null}]}`)
-	x.putPad()
+	if x.pad > 0 {
+		x.putPad()
+	}
 	x.end()
 }
 

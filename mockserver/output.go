@@ -74,7 +74,9 @@ func (o *output) putOptional(s string) {
 // putPiece appends some of a part's data as a JSON string.
 func (o *output) putPiece(p *part, piece string) {
 	if p.generated {
-		o.buf = append(append(append(o.buf, '"'), piece...), '"')
+		o.put(`"`)
+		o.put(piece)
+		o.put(`"`)
 	} else {
 		o.putString(piece)
 	}

@@ -35,7 +35,7 @@ var checks = []check{{
 	},
 }, {
 	name:  "hang-up",
-	cause: "an upstream request that is not made with the incoming request's context, or a body that is drained instead of closed.",
+	cause: "an upstream request that is not made with the incoming request's context (a *gin.Context is not that), or a body that is drained instead of closed.",
 	scenes: []scene{
 		{upstream: "is still silent when the client leaves", play: cancelled(shot{
 			reply: mockserver.Reply{TTFT: 20 * time.Second}, workload: load.Workload{HangUp: load.HangUp{Share: 1, After: 500 * time.Millisecond}},
@@ -50,7 +50,7 @@ var checks = []check{{
 	scenes: []scene{{upstream: "serves many streams that their clients abandon", play: leakFree}},
 }, {
 	name:  "swallowed-error",
-	cause: "an unchecked Scanner.Err or io.Copy, or judging a failure by its body alone. After the headers, send an error event or panic(http.ErrAbortHandler): most SDKs take a clean end for success.",
+	cause: "an unchecked Scanner.Err or io.Copy, or judging a failure by its body alone. After the headers, send an error event or panic(http.ErrAbortHandler) where no recovery middleware swallows it: most SDKs take a clean end for success.",
 	scenes: []scene{
 		{upstream: "resets the connection after 3 tokens", play: told(broken(mockserver.Fault{Kind: mockserver.Reset, After: 3}))},
 		{upstream: "answers 500 with no body", play: told(broken(mockserver.Fault{Kind: mockserver.StatusEmpty, Status: http.StatusInternalServerError}))},

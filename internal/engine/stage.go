@@ -8,6 +8,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strings"
 	"testing"
 	"time"
 
@@ -130,7 +131,9 @@ func guard(what string, f func() error) error {
 			case refusal:
 				err = p.error
 			default:
-				err = panicked(what, fmt.Sprint(p))
+				if err = panicked(what, fmt.Sprint(p)); strings.Contains(err.Error(), "duplicate") || strings.Contains(err.Error(), "Reuse of exported") {
+					err = fmt.Errorf("%w\nRun and Bench build the target more than once in a process: give each build a registry of its own, or use Gate", err)
+				}
 			}
 			done <- err
 		}()

@@ -14,6 +14,7 @@ import (
 	"math"
 	"net"
 	"net/http"
+	"net/http/httptrace"
 	"net/url"
 	"os"
 	"strconv"
@@ -50,6 +51,7 @@ type HTTP struct {
 
 	drains  sync.WaitGroup
 	lingers atomic.Bool // the last stream stayed open after its terminator
+	closes  atomic.Bool // the server closes its connection after a stream, unannounced
 }
 
 // NewHTTP checks the endpoint and the workload. The API is the workload's, or
@@ -124,6 +126,8 @@ func (h *HTTP) connect(e Endpoint) error {
 	t := &http.Transport{DialContext: e.Dial, DisableCompression: true, MaxIdleConnsPerHost: math.MaxInt32, Protocols: new(http.Protocols)}
 	if e.Dial == nil {
 		t.Proxy = http.ProxyFromEnvironment
+	} else {
+		t.ReadBufferSize, t.WriteBufferSize = 1024, 512 // in one process, memory counts for more than calls
 	}
 	t.Protocols.SetHTTP1(!e.HTTP2)
 	t.Protocols.SetHTTP2(e.HTTP2)
@@ -166,13 +170,13 @@ func (h *HTTP) Send(ctx context.Context, c *Call, onOutput func(at time.Time, to
 	// Without GetBody, net/http cannot replay the request behind our back.
 	request := http.Request{
 		Method: http.MethodPost, URL: h.url, Header: header, Host: header.Get("Host"),
-		Body: io.NopCloser(bytes.NewReader(body)), ContentLength: int64(len(body)),
+		ContentLength: int64(len(body)),
 	}
 	hangUp := func() {}
 	if c.Stream {
 		ctx, hangUp = context.WithCancel(ctx)
 	}
-	resp, err := h.do(request.WithContext(ctx))
+	resp, err := h.post(ctx, request, body, c.Stream)
 	if err != nil {
 		hangUp()
 		return h.clean(wire.Failed(withoutURL(err)))
@@ -187,6 +191,29 @@ func (h *HTTP) Send(ctx context.Context, c *Call, onOutput func(at time.Time, to
 		hangUp()
 	}
 	return h.clean(reply)
+}
+
+// post sends the request. llama.cpp closes its connection after each stream
+// although it promises to keep it, and a request that takes that connection in
+// the meantime is never read. Once such a server has named itself, streams give
+// their connections up, and a request that is lost on an earlier one is sent again.
+func (h *HTTP) post(ctx context.Context, request http.Request, body []byte, stream bool) (*http.Response, error) {
+	for {
+		ctx, reused := ctx, (*atomic.Bool)(nil)
+		if h.closes.Load() {
+			seen := new(atomic.Bool)
+			ctx = httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{GotConn: func(c httptrace.GotConnInfo) { seen.Store(c.Reused) }})
+			reused, request.Close = seen, stream
+		}
+		request.Body = io.NopCloser(bytes.NewReader(body))
+		resp, err := h.do(request.WithContext(ctx))
+		if err == nil && stream && resp.ProtoMajor == 1 && resp.Header.Get("Server") == "llama.cpp" {
+			h.closes.Store(true)
+		}
+		if err == nil || reused == nil || !reused.Load() || ctx.Err() != nil {
+			return resp, err
+		}
+	}
 }
 
 // bodySize is enough for most bodies, escapes included.

@@ -175,7 +175,7 @@ func (c *conn) Read(b []byte) (int, error) {
 }
 
 func (c *conn) Write(b []byte) (int, error) {
-	c.network.activity.Add(1)
+	c.network.stir()
 	n, err := c.out.write(b, int(c.network.window.Load()))
 	return n, c.wrap("write", err)
 }

@@ -16,7 +16,7 @@ import (
 // A Network connects dialers with listeners in memory. Everything that waits
 // on it is durably blocked, so a bubble's clock keeps running.
 type Network struct {
-	activity atomic.Uint64 // grows with every dial and write
+	activity atomic.Bool // set by every dial and write, and cleared by the watchdog
 	window   atomic.Int64
 	wire     tripwire
 
@@ -55,7 +55,7 @@ func (n *Network) DialContext(ctx context.Context, network, address string) (net
 	if err := ctx.Err(); err != nil {
 		return fail(err)
 	}
-	n.activity.Add(1)
+	n.stir()
 	n.mu.Lock()
 	defer n.mu.Unlock()
 	l := n.listeners[address]
@@ -74,6 +74,12 @@ func (n *Network) DialContext(ctx context.Context, network, address string) (net
 	l.backlog = append(l.backlog, server)
 	l.ready.Signal()
 	return client, nil
+}
+
+func (n *Network) stir() {
+	if !n.activity.Load() { // much cheaper than a store
+		n.activity.Store(true)
+	}
 }
 
 // Unknown lists the first few addresses that were dialled but never listened on.

@@ -24,7 +24,6 @@ func (b *bubble) watch(done <-chan error) error {
 	ticker := time.NewTicker(lookEvery)
 	defer ticker.Stop()
 	var (
-		activity uint64
 		since    = cost.CPU()
 		previous []stack.Goroutine
 		looks    int
@@ -35,8 +34,8 @@ func (b *bubble) watch(done <-chan error) error {
 			return err
 		case <-ticker.C:
 		}
-		if now := b.network.activity.Load(); now != activity || b.id.Load() == nil {
-			activity, since, looks = now, cost.CPU(), 0
+		if b.network.activity.Swap(false) || b.id.Load() == nil {
+			since, looks = cost.CPU(), 0
 			continue
 		}
 		members := b.members()

@@ -11,7 +11,7 @@ import (
 	"github.com/goodput/goodput/mockserver"
 )
 
-// VariantFile, in a test's folder, holds the variant under test as JSON. It is a
+// VariantFile is in a test's folder, and holds the variant under test as JSON. It is a
 // file and not a variable so that, in a paired run, each commit has its own.
 const VariantFile = "variant.json"
 

@@ -3,6 +3,7 @@ package main
 import (
 	"math"
 	"path/filepath"
+	"runtime"
 	"time"
 
 	"github.com/goodput/goodput/internal/baseline"
@@ -73,11 +74,9 @@ func (l *lab) cases() ([]trialCase, error) {
 	return cases, nil
 }
 
-var spun uint64
-
 func secondsPerSpin() float64 {
 	const steps = 100_000_000
 	start := cost.CPU()
-	spun += zoo.Spin(steps)
+	runtime.KeepAlive(zoo.Spin(steps))
 	return (cost.CPU() - start).Seconds() / steps
 }
