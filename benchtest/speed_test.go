@@ -4,7 +4,6 @@ import (
 	"net/http"
 	"os"
 	"os/exec"
-	"runtime"
 	"strconv"
 	"strings"
 	"testing"
@@ -48,12 +47,18 @@ func TestTimed(t *testing.T) {
 	}
 	t.Run("conform", func(t *testing.T) { benchtest.Conform(t, proxied(paced)) })
 	t.Run("events", func(t *testing.T) {
-		runtime.GOMAXPROCS(1)
-		defer runtime.GOMAXPROCS(runtime.NumCPU())
 		require.NoError(t, benchtest.Run(t, proxied(paced), benchtest.Workload{Stream: true, Concurrency: 32, Requests: timedEvents / 256, MaxTokens: 256}).Err())
 	})
 	t.Run("streams", func(t *testing.T) {
-		r := benchtest.Run(t, proxied(paced), benchtest.Workload{Stream: true, Concurrency: 10_000, Requests: 10_000, MaxTokens: 64})
+		target := benchtest.Handler(func(e *benchtest.Env) http.Handler {
+			proxy := reverseProxy(e.Mock(paced).URL)
+			if os.Getenv("GOODPUT_TIMED") == "lean" {
+				transport := proxy.Transport.(*http.Transport)
+				proxy.BufferPool, transport.ReadBufferSize, transport.WriteBufferSize = smallBuffers{}, 1024, 512
+			}
+			return proxy
+		})
+		r := benchtest.Run(t, target, benchtest.Workload{Stream: true, Concurrency: 10_000, Requests: 10_000, MaxTokens: 64})
 		require.NoError(t, r.Err())
 		if status, err := os.ReadFile("/proc/self/status"); err == nil {
 			_, peak, _ := strings.Cut(string(status), "VmHWM:")
@@ -62,12 +67,18 @@ func TestTimed(t *testing.T) {
 	})
 }
 
+// smallBuffers stands in for the 32 KiB that a ReverseProxy takes for each stream.
+type smallBuffers struct{}
+
+func (smallBuffers) Get() []byte { return make([]byte, 1024) }
+func (smallBuffers) Put([]byte)  {}
+
 const timedEvents = 1000 * 256
 
-func timeTest(b *testing.B, pattern string) (output string) {
+func timeTest(b *testing.B, pattern string, env ...string) (output string) {
 	for b.Loop() {
 		cmd := exec.Command(os.Args[0], "-test.v", "-test.run="+pattern)
-		cmd.Env = usertest.Environ("GOODPUT_TIMED=1")
+		cmd.Env = usertest.Environ(append([]string{"GOODPUT_TIMED=1"}, env...)...)
 		out, err := cmd.CombinedOutput()
 		require.NoError(b, err, string(out))
 		output = string(out)
@@ -81,14 +92,18 @@ func BenchmarkConform(b *testing.B)  { timeTest(b, "^TestTimed$/conform") }
 func BenchmarkCapacity(b *testing.B) { timeTest(b, "^TestCapacity$") }
 
 func BenchmarkSimulatedEvents(b *testing.B) {
-	timeTest(b, "^TestTimed$/events")
+	timeTest(b, "^TestTimed$/events", "GOMAXPROCS=1")
 	b.ReportMetric(float64(b.N*timedEvents)/b.Elapsed().Seconds(), "events/s")
 }
 
 func BenchmarkTenThousandStreams(b *testing.B) {
-	if _, peak, ok := strings.Cut(timeTest(b, "^TestTimed$/streams"), "peak-kB "); ok {
-		kB, err := strconv.ParseFloat(strings.Fields(peak)[0], 64)
-		require.NoError(b, err)
-		b.ReportMetric(kB*1024/1e6, "peak-MB")
+	for _, proxy := range []string{"stock", "lean"} {
+		b.Run("proxy="+proxy, func(b *testing.B) {
+			if _, peak, ok := strings.Cut(timeTest(b, "^TestTimed$/streams", "GOMAXPROCS=1", "GOODPUT_TIMED="+proxy), "peak-kB "); ok {
+				kB, err := strconv.ParseFloat(strings.Fields(peak)[0], 64)
+				require.NoError(b, err)
+				b.ReportMetric(kB*1024/1e6, "peak-MB")
+			}
+		})
 	}
 }

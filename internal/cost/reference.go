@@ -10,32 +10,38 @@ import (
 // time as a ratio to it cancels most of what the machine and its neighbours do
 // to both.
 //
-// The work resembles a server's (formatting, scanning, map lookups, indirect
-// calls, copies and cache misses), and it allocates nothing, so that it can run
-// in slices in the middle of a round. A change to it needs a new baseline.Method.
+// The work is two thirds computing and one third cache misses. Of the mixes
+// that were tried, that followed a gateway's CPU time best; goroutine switches
+// and locks, which a neighbour hardly slows, made it worse. It allocates nothing,
+// so that it can run in slices in the middle of a round. A change to it needs a
+// new baseline.Method.
 type Reference struct {
-	memory []uint32
-	text   []byte
-	keys   []string
-	index  map[string]int
-	order  []int
-	state  uint32
+	text  []byte
+	keys  []string
+	index map[string]int
+	order []int
+	state uint32
 
 	steps int
 	spent time.Duration
 }
 
-// NewReference prepares the work.
+// memory is larger than a core's own cache. Outside the heap, it does not change when garbage is collected.
+var memory [1 << 19]uint32
+
+// NewReference prepares the work. Only one reference may be in use at a time.
 func NewReference() *Reference {
-	r := &Reference{memory: make([]uint32, 1<<16), text: make([]byte, 0, 2048), index: map[string]int{}, order: make([]int, 32), state: 1}
-	for i := range r.memory {
-		r.memory[i] = r.next()
+	r := &Reference{
+		text: make([]byte, 0, 2048), index: map[string]int{}, order: make([]int, 32), state: 1,
+	}
+	for i := range memory {
+		memory[i] = r.next()
 	}
 	for i := range 512 {
 		key := "field-" + strconv.Itoa(int(r.next()>>(i%24)))
 		r.keys, r.index[key] = append(r.keys, key), i
 	}
-	r.step()
+	r.work(1)
 	return r
 }
 
@@ -45,9 +51,7 @@ const unitSteps = 1000
 // Run does, and times, that many steps of some microseconds each.
 func (r *Reference) Run(steps int) {
 	start := CPU()
-	for range steps {
-		r.step()
-	}
+	r.work(steps)
 	r.spent += CPU() - start
 	r.steps += steps
 }
@@ -62,18 +66,27 @@ func (r *Reference) next() uint32 {
 	return r.state >> 8
 }
 
-func (r *Reference) step() {
+func (r *Reference) work(steps int) {
+	for range steps {
+		r.compute()
+	}
+	for range steps * 96 {
+		at := int(r.next()) % len(memory)
+		memory[at] += memory[at*1021%len(memory)]
+	}
+}
+
+// compute formats, sorts and scans.
+func (r *Reference) compute() {
 	text := r.text[:0]
 	for i := range r.order {
 		key := r.keys[int(r.next())%len(r.keys)]
-		at := int(r.next()) % len(r.memory)
-		r.memory[at] += uint32(r.index[key])
-		r.order[i] = int(r.memory[int(r.memory[at])%len(r.memory)] % 1000)
+		r.order[i] = (r.index[key] + int(r.next())) % 1000
 		text = append(append(append(text, '"'), key...), `":`...)
 		text = append(strconv.AppendInt(text, int64(r.order[i]), 10), ',')
 	}
 	slices.SortFunc(r.order, func(a, b int) int { return a - b })
-	quoted, sum := false, 0
+	quoted, sum := false, uint32(0)
 	for _, c := range text {
 		switch {
 		case c == '"':
@@ -81,10 +94,8 @@ func (r *Reference) step() {
 		case quoted:
 			sum++
 		case c >= '0' && c <= '9':
-			sum = sum*10 + int(c-'0')
+			sum = sum*10 + uint32(c-'0')
 		}
 	}
-	from := int(r.next()) % (len(r.memory) - 512)
-	copy(r.memory[from:], r.memory[len(r.memory)-256:])
-	r.memory[from] += uint32(sum)
+	memory[sum%uint32(len(memory))]++
 }

@@ -80,9 +80,9 @@ func TestRewritingOnPurpose(t *testing.T) {
 
 func TestCPURegressionKeepsAProfile(t *testing.T) {
 	s := newShop(t)
-	s.record("TestGate", "-cpu")
+	s.record("TestGate")
 	s.change("spin")
-	r := s.test("TestGate", "-cpu", "GOODPUT_OUT=out")
+	r := s.test("TestGate", "GOODPUT_OUT=out")
 	s.fails(r, "cpu-ref/req .* regressed", "go tool pprof -top ")
 	assert.NotRegexp(t, "allocs/req .* regressed", r.Stdout())
 	assert.FileExists(t, filepath.Join(s.dir, "out", "TestGate.pprof"))

@@ -2,6 +2,7 @@ package engine
 
 import (
 	"context"
+	"runtime"
 	"sync/atomic"
 	"time"
 
@@ -16,8 +17,8 @@ import (
 // clock, where they delay nothing, more in between. So it meets the same
 // disturbances as the round.
 const (
-	referenceSlices = 16
-	referenceSteps  = 100
+	referenceSlices = 24
+	referenceSteps  = 70
 )
 
 // A meter is a Sender that counts what a round costs.
@@ -100,6 +101,9 @@ func (m *meter) stop() {
 		m.probes.Stop()
 	}
 	m.stage.Settle(100 * time.Millisecond)
+	if m.spent.Bytes > 256<<20 {
+		runtime.GC() // so that checking a large round reuses its memory, and adds nothing to the peak
+	}
 }
 
 func (m *meter) Send(ctx context.Context, c *load.Call, onOutput func(time.Time, int) bool) wire.Reply {

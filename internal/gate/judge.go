@@ -34,13 +34,23 @@ func (g *gate) judge(old *baseline.File, base *rounds.Binary) (*run, error) {
 	if g.env.update || base != nil {
 		repeats = g.Rounds
 	}
-	r, err := g.measure(base, repeats, sameSettings)
+	n := g.Rounds
+	r, err := g.measure(base, n, repeats, sameSettings)
 	if err != nil {
 		return nil, err
 	}
 	v := g.verdictOf(r, old)
+	// Ten pairs cannot tell a few percent of CPU from noise. When it looks worse
+	// and nothing else does, the judging starts over with three times as many.
+	if base != nil && !g.wall() && onlyCPULooksWorse(v) && g.hasTimeFor(2*3*n, 2*r.quickest) {
+		n *= 3
+		if r, err = g.measure(base, n, repeats, sameSettings); err != nil {
+			return nil, err
+		}
+		v = g.verdictOf(r, old)
+	}
 	if len(v.Errors) == 0 && (v.Status == verdict.Regressed || v.Status == verdict.Improved || r.behind) {
-		if r, err = g.measure(base, 2*g.Rounds, sameSettings); err != nil {
+		if r, err = g.measure(base, n, 2*g.Rounds, sameSettings); err != nil {
 			return nil, err
 		}
 		v = verdict.Confirm(v, g.verdictOf(r, old))
@@ -57,6 +67,18 @@ func (g *gate) judge(old *baseline.File, base *rounds.Binary) (*run, error) {
 		g.report.Command = recordCommand(g.module, g.t.Name())
 	}
 	return r, nil
+}
+
+func onlyCPULooksWorse(v verdict.Verdict) bool {
+	suspect := false
+	for _, l := range v.Lines {
+		if def, _ := metrics.Lookup(l.Metric); def.Family == metrics.CPU && l.Status != verdict.NotJudged && !l.OverLimit {
+			suspect = suspect || l.New > l.Old*(1+l.Tolerance*3/4) && l.New < l.Old*(1.25+l.Tolerance)
+		} else if l.Status == verdict.Regressed {
+			return false
+		}
+	}
+	return suspect && len(v.Errors) == 0
 }
 
 func (g *gate) verdictOf(r *run, old *baseline.File) verdict.Verdict {

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"math"
 	"math/rand/v2"
 	"slices"
 	"time"
@@ -32,18 +33,20 @@ func (g *gate) ask(binary *rounds.Binary, a assignment) (out answer, err error) 
 	}
 	call := rounds.Call{Test: g.t.Name(), Verb: verb, OneCore: !g.wall()}
 	if g.Benchmark != nil {
+		if g.iterations == 0 && !a.Calibrate {
+			if out, err = g.ask(binary, assignment{Calibrate: true}); err != nil {
+				return out, err
+			}
+			g.iterations = out.Summary.Requests
+		}
 		call.Flags = []string{"-test.benchtime=" + benchTime(g.iterations, a)}
 	}
-	out, err = rounds.Ask[answer](g.ctx, *binary, call, a)
-	if g.Benchmark != nil {
-		g.iterations = cmp.Or(g.iterations, out.Summary.Requests)
-	}
-	return out, err
+	return rounds.Ask[answer](g.ctx, *binary, call, a)
 }
 
 func (g *gate) useIterationsOf(old *baseline.File) {
 	if old.Settings["Target"] == "Benchmark" && len(old.Rows) > 0 && len(old.Rows[0].Rounds) > 0 {
-		g.iterations = old.Rows[0].Rounds[0].Requests
+		g.iterations = old.Rows[0].Rounds[0].Requests / benchmarkSlices
 	}
 }
 
@@ -108,19 +111,19 @@ func (g *gate) point(binary *rounds.Binary, w load.Workload, a assignment) (answ
 // A run is all the passes of this commit and, in a paired run, of the base.
 type run struct {
 	now, base []pass
-	slowdown  float64 // the worst that the control saw beside a pass that was kept
-	behind    bool    // the driver fell behind in such a pass
+	slowdown  float64       // the worst that the control saw beside a pass that was kept
+	quickest  time.Duration // of the passes
+	behind    bool          // the driver fell behind in such a pass
 }
 
 // disturbedAbove is the control's slowdown from which a machine counts as busy.
 const disturbedAbove = 1.3
 
-// measure runs every seed. On the wall clock it may repeat so many passes that
+// measure runs n seeds. On the wall clock it may repeat so many passes that
 // the control shows were disturbed. After the first pass it calls check.
-func (g *gate) measure(base *rounds.Binary, repeats int, check func(settings map[string]string) error) (*run, error) {
-	r := &run{slowdown: 1}
-	quickest := time.Duration(1<<63 - 1)
-	for seed := 0; seed < g.Rounds; {
+func (g *gate) measure(base *rounds.Binary, n, repeats int, check func(settings map[string]string) error) (*run, error) {
+	r := &run{slowdown: 1, quickest: math.MaxInt64}
+	for seed := 0; seed < n; {
 		slowdown := g.awaitQuiet(&repeats)
 		start := time.Now()
 		now, old, err := g.passes(base, seed)
@@ -130,10 +133,10 @@ func (g *gate) measure(base *rounds.Binary, repeats int, check func(settings map
 		if err != nil {
 			return nil, err
 		}
-		quickest = min(quickest, time.Since(start))
+		r.quickest = min(r.quickest, time.Since(start))
 		slowdown = max(slowdown, g.control())
 		behind := slices.ContainsFunc(now.rows, func(row metrics.Row) bool { return row.Behind })
-		if (slowdown > disturbedAbove || behind) && repeats > 0 && g.hasTimeFor(2*g.Rounds, quickest) {
+		if (slowdown > disturbedAbove || behind) && repeats > 0 && g.hasTimeFor(2*n, r.quickest) {
 			repeats--
 			continue
 		}
@@ -141,8 +144,8 @@ func (g *gate) measure(base *rounds.Binary, repeats int, check func(settings map
 		if base != nil {
 			r.base = append(r.base, old)
 		}
-		if seed++; !g.hasTimeFor(g.Rounds-seed, quickest) {
-			return nil, fmt.Errorf("%d more rounds of %v each are needed: %w", g.Rounds-seed, quickest.Round(time.Millisecond), rounds.ErrDeadline)
+		if seed++; !g.hasTimeFor(n-seed, r.quickest) {
+			return nil, fmt.Errorf("%d more rounds of %v each are needed: %w", n-seed, r.quickest.Round(time.Millisecond), rounds.ErrDeadline)
 		}
 	}
 	return r, g.checkFailures(r.now)
@@ -211,7 +214,7 @@ func (g *gate) checkFailures(passes []pass) error {
 // Figures that are worth a line in a baseline although gates do not judge them by default.
 var informative = []string{
 	metrics.Stat("mean", metrics.TTFT), metrics.Stat("mean", metrics.Latency), metrics.Stat("max", metrics.Relay),
-	metrics.CPUPerReq, metrics.CPUPerToken, metrics.CPUShare, metrics.HeapPerStream, metrics.TimePerOp,
+	metrics.CPUPerReq, metrics.CPUPerToken, metrics.CPUShare, metrics.HeapPerStream, metrics.TimePerOp, metrics.CPUPerOp,
 }
 
 // Reported is whether a metric goes into benchmark files when nobody asks for it.

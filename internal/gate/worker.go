@@ -28,6 +28,7 @@ type assignment struct {
 	Rate       float64 // of a capacity trial
 	Round      uint64
 	Describe   bool   // add the settings and a trace
+	Calibrate  bool   // find out how many iterations a benchmark needs
 	Sites      bool   // add the allocation sites; the figures are then distorted
 	CPUProfile string // write a profile there, likewise
 }

@@ -62,6 +62,7 @@ const (
 	TimePerOp     = "sec/op"
 	AllocsPerOp   = "allocs/op"
 	BytesPerOp    = "B/op"
+	CPUPerOp      = "cpu-sec/op"
 	CPURatioPerOp = "cpu-ref/op"
 )
 
@@ -126,6 +127,7 @@ var table = func() []Def {
 		Def{Name: TimePerOp, Time: true},
 		Def{Name: AllocsPerOp, Family: Allocs, Gated: true},
 		Def{Name: BytesPerOp, Family: Bytes, Gated: true},
+		Def{Name: CPUPerOp, Family: CPU, Time: true},
 		Def{Name: CPURatioPerOp, Family: CPU, Gated: true},
 	)
 }()

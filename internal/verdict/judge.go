@@ -148,6 +148,11 @@ func (j *judge) compare(l *Line, def metrics.Def, oldRow, nowRow baseline.Row) {
 	if c.margin, loosened = j.margin(def); loosened != "" {
 		j.notes.add(fmt.Sprintf("tolerance widened to %.4g%% %s", 100*c.share, loosened), def.Name)
 	}
+	if def.Name == metrics.CPURatio {
+		if c.floor = cpuFloor / float64(max(oldRow.Rounds[0].Requests, 1)); c.floor > c.share*l.Old {
+			j.notes.add(fmt.Sprintf("tolerance widened to %.0f%% because a round uses so little CPU; more requests narrow it", 100*c.floor/l.Old), l.Name())
+		}
+	}
 	if l.NewRounds < len(nowRow.Rounds) && l.OldRounds == len(oldRow.Rounds) {
 		into := &j.errors
 		if j.New.Wall { // a rare kind of request may have no success in some round

@@ -107,6 +107,10 @@ func (r Rules) exact(def metrics.Def) bool { return def.Family == metrics.Timed 
 // of a figure near zero is no margin at all.
 type margin struct{ share, floor float64 }
 
+// cpuFloor is in reference units for a whole round, and comes to about 1 ms.
+// Cold caches and page faults move a round's CPU time by that much.
+const cpuFloor = 0.15
+
 // wallFloors are for counts that hover near zero on the wall clock.
 var wallFloors = map[string]float64{
 	metrics.UpstreamConns: 0.1,

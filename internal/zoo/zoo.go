@@ -2,7 +2,10 @@
 // real ones have shipped, each of which can be switched on by itself.
 package zoo
 
-import "time"
+import (
+	"encoding/json"
+	"time"
+)
 
 // A Defect is one thing that is wrong. The zero value is none.
 type Defect string
@@ -61,13 +64,14 @@ type Variant struct {
 	Spins  int           `json:",omitempty"` // steps of [Spin]
 }
 
-// Spin computes and allocates nothing.
-func Spin(steps int) uint64 {
-	x := uint64(1)
+var event = []byte(`{"id":"chatcmpl-1","created":946684800,"choices":[{"index":0,"delta":{"content":" word"},"finish_reason":null}]}`)
+
+// Spin validates an event so many times, which computes and allocates nothing.
+func Spin(steps int) (valid uint64) {
 	for range steps {
-		x ^= x << 13
-		x ^= x >> 7
-		x ^= x << 17
+		if json.Valid(event) {
+			valid++
+		}
 	}
-	return x
+	return valid
 }

@@ -3,11 +3,9 @@ package main
 import (
 	"math"
 	"path/filepath"
-	"runtime"
 	"time"
 
 	"github.com/goodput/goodput/internal/baseline"
-	"github.com/goodput/goodput/internal/cost"
 	"github.com/goodput/goodput/internal/metrics"
 	"github.com/goodput/goodput/internal/verdict"
 	"github.com/goodput/goodput/internal/zoo"
@@ -25,23 +23,24 @@ type trialCase struct {
 
 // cases sizes the regressions from a recording of the sound gateway on this machine.
 func (l *lab) cases() ([]trialCase, error) {
-	dir := filepath.Join(l.dir, "sizes")
-	if err := l.record(dir, zoo.Streaming); err != nil {
-		return nil, err
-	}
-	f, err := baseline.Read(filepath.Join(dir, baseline.Path(".", "TestGate/"+zoo.Streaming, baseline.Setup{})))
+	const manySpins = 1000
+	sound, err := l.medians(zoo.Variant{})
 	if err != nil {
 		return nil, err
 	}
-	share := func(metric string, share float64) float64 { return share * verdict.Median(f.Rows[0].Samples(metric)) }
+	spinning, err := l.medians(zoo.Variant{Spins: manySpins})
+	if err != nil {
+		return nil, err
+	}
+	share := func(metric string, share float64) float64 { return share * sound(metric) }
 	whole := func(v float64) int { return int(math.Ceil(v)) }
 	spins := func(of float64) zoo.Variant {
-		return zoo.Variant{Spins: whole(share(metrics.CPUPerReq, of) / secondsPerSpin())}
+		return zoo.Variant{Spins: whole(manySpins * share(metrics.CPURatio, of) / (spinning(metrics.CPURatio) - sound(metrics.CPURatio)))}
 	}
 
 	cases := []trialCase{
 		{name: "unchanged, simulated", gate: zoo.Streaming, runs: 500},
-		{name: "unchanged, simulated, paired", gate: zoo.Streaming, runs: 50, paired: true},
+		{name: "unchanged, simulated, paired", gate: zoo.Streaming, runs: 20, paired: true},
 		{name: "unchanged, wall clock", gate: zoo.WallClock, runs: 200},
 		{name: "unchanged, wall clock, paired", gate: zoo.WallClock, runs: 200, paired: true},
 	}
@@ -53,7 +52,7 @@ func (l *lab) cases() ([]trialCase, error) {
 		{name: "+3% allocations", variant: zoo.Variant{Allocs: whole(share(metrics.AllocsPerReq, 0.03))}, runs: 20},
 		{name: "+8% bytes", variant: zoo.Variant{Bytes: whole(share(metrics.BytesPerReq, 0.08))}, runs: 20},
 		{name: "+20% CPU", variant: spins(0.20), runs: 40},
-		{name: "+10% CPU, paired", variant: spins(0.10), runs: 40, paired: true},
+		{name: "+10% CPU, paired", variant: spins(0.10), runs: 20, paired: true},
 		{name: "+5 ms, wall clock", variant: zoo.Variant{Sleep: 5 * time.Millisecond}, gate: zoo.WallClock, runs: 10},
 		{variant: zoo.Variant{Defect: zoo.HiddenFlush}},
 		{variant: zoo.Variant{Defect: zoo.Bursts}},
@@ -74,9 +73,12 @@ func (l *lab) cases() ([]trialCase, error) {
 	return cases, nil
 }
 
-func secondsPerSpin() float64 {
-	const steps = 100_000_000
-	start := cost.CPU()
-	runtime.KeepAlive(zoo.Spin(steps))
-	return (cost.CPU() - start).Seconds() / steps
+// medians records the streaming gate on a variant, and returns a function that looks its figures up.
+func (l *lab) medians(v zoo.Variant) (func(metric string) float64, error) {
+	dir := filepath.Join(l.dir, "sizes")
+	if err := l.record(dir, zoo.Streaming, v); err != nil {
+		return nil, err
+	}
+	f, err := baseline.Read(filepath.Join(dir, baseline.Path(".", "TestGate/"+zoo.Streaming, baseline.Setup{})))
+	return func(metric string) float64 { return verdict.Median(f.Rows[0].Samples(metric)) }, err
 }

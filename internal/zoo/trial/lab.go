@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -11,6 +12,7 @@ import (
 	"path/filepath"
 	"strconv"
 	"strings"
+	"sync"
 
 	"golang.org/x/perf/benchfmt"
 	"golang.org/x/perf/benchmath"
@@ -63,10 +65,10 @@ func prepare(dir string, v zoo.Variant) error {
 	return err
 }
 
-// test runs the binary on a variant. A failed test is no error.
-func (l *lab) test(dir string, v zoo.Variant, env []string, args ...string) (string, error) {
+// test runs the binary in dir. A failed test is no error.
+func (l *lab) test(dir string, env []string, args ...string) (string, error) {
 	goCache, err := usertest.GoCache()
-	if err = errors.Join(err, prepare(dir, v)); err != nil {
+	if err != nil {
 		return "", err
 	}
 	cmd := exec.CommandContext(l.ctx, l.binary, args...)
@@ -78,53 +80,69 @@ func (l *lab) test(dir string, v zoo.Variant, env []string, args ...string) (str
 	return string(out), err
 }
 
-func (l *lab) record(dir, gate string) error {
-	if err := os.RemoveAll(filepath.Join(dir, baseline.Dir)); err != nil {
+func (l *lab) record(dir, gate string, v zoo.Variant) error {
+	if err := errors.Join(prepare(dir, v), os.RemoveAll(filepath.Join(dir, baseline.Dir))); err != nil {
 		return err
 	}
-	out, err := l.test(dir, zoo.Variant{}, []string{"GOODPUT_UPDATE=1"}, "-test.v", "-test.run=TestGate/"+gate)
+	out, err := l.test(dir, []string{"GOODPUT_UPDATE=1", "TMPDIR=" + dir}, "-test.v", "-test.run=TestGate/"+gate)
 	if err == nil && !strings.Contains(out, "Recorded ") {
 		err = errors.New(out)
 	}
 	return err
 }
 
-// gates runs a case. A baseline is a sample too, so each serves only some gates
-// and is recorded on the machine as it is.
-func (l *lab) gates(c trialCase) (failed, inconclusive int, err error) {
+// gates runs a case, in so many processes at once. A baseline is a sample too,
+// so each serves only some gates and is recorded on the machine as it is.
+func (l *lab) gates(c trialCase, processes int) (failed, inconclusive int, err error) {
 	const perBaseline = 10
-	dir, env := filepath.Join(l.dir, "stored"), []string(nil)
-	if c.paired {
-		dir, env = l.repo, []string{"GOODPUT_BASE=HEAD"}
+	if err := prepare(l.repo, c.variant); err != nil {
+		return 0, 0, err
 	}
+	var mu sync.Mutex
+	var batches sync.WaitGroup
+	turns := make(chan struct{}, processes)
 	for left := c.runs; left > 0; left -= perBaseline {
-		if !c.paired {
-			if err := l.record(dir, c.gate); err != nil {
-				return 0, 0, err
+		turns <- struct{}{}
+		batches.Go(func() {
+			reports, batchErr := l.batch(c, min(left, perBaseline))
+			<-turns
+			mu.Lock()
+			defer mu.Unlock()
+			err = cmp.Or(err, batchErr)
+			for _, report := range reports {
+				didFail := strings.Contains(report, "--- FAIL")
+				if didFail {
+					failed++
+				} else if strings.Contains(report, "--- SKIP") {
+					inconclusive++
+				}
+				if didFail != c.worse {
+					log.Print(c.name, report)
+				}
 			}
-		}
-		runs := min(left, perBaseline)
-		out, err := l.test(dir, c.variant, env, "-test.v", "-test.run=TestGate/"+c.gate, "-test.count="+strconv.Itoa(runs))
-		if err != nil {
-			return 0, 0, err
-		}
-		reports := strings.Split(out, "=== RUN   TestGate/"+c.gate)[1:]
-		if len(reports) != runs || strings.Contains(out, "not GOODPUT_BASE") {
-			return 0, 0, errors.New(out)
-		}
-		for _, report := range reports {
-			didFail := strings.Contains(report, "--- FAIL")
-			if didFail {
-				failed++
-			} else if strings.Contains(report, "--- SKIP") {
-				inconclusive++
-			}
-			if didFail != c.worse {
-				log.Print(c.name, report)
-			}
-		}
+		})
 	}
-	return failed, inconclusive, nil
+	batches.Wait()
+	return failed, inconclusive, err
+}
+
+func (l *lab) batch(c trialCase, runs int) (reports []string, err error) {
+	dir, err := os.MkdirTemp(l.dir, "batch")
+	if err != nil {
+		return nil, err
+	}
+	env := []string{"TMPDIR=" + dir} // a lock of its own
+	if c.paired {
+		dir, env = l.repo, append(env, "GOODPUT_BASE=HEAD")
+	} else if err := cmp.Or(l.record(dir, c.gate, zoo.Variant{}), prepare(dir, c.variant)); err != nil {
+		return nil, err
+	}
+	out, err := l.test(dir, env, "-test.v", "-test.run=TestGate/"+c.gate, "-test.count="+strconv.Itoa(runs))
+	reports = strings.Split(out, "=== RUN   TestGate/"+c.gate)[1:]
+	if err == nil && (len(reports) != runs || strings.Contains(out, "not GOODPUT_BASE")) {
+		err = errors.New(out)
+	}
+	return reports, err
 }
 
 // benchstats counts the runs of a variant in which benchstat's own test finds
@@ -155,7 +173,11 @@ func (l *lab) benchstats(v zoo.Variant, runs int) (flagged int, err error) {
 }
 
 func (l *lab) bench(v zoo.Variant) (map[string][]float64, error) {
-	out, err := l.test(filepath.Join(l.dir, "stored"), v, nil, "-test.run=^$", "-test.bench=.", "-test.benchtime=1x", "-test.count=10")
+	dir := filepath.Join(l.dir, "plain")
+	if err := prepare(dir, v); err != nil {
+		return nil, err
+	}
+	out, err := l.test(dir, nil, "-test.run=^$", "-test.bench=.", "-test.benchtime=1x", "-test.count=10")
 	values := map[string][]float64{}
 	for r := benchfmt.NewReader(strings.NewReader(out), ""); r.Scan(); {
 		if result, ok := r.Result().(*benchfmt.Result); ok {

@@ -22,9 +22,9 @@ import (
 )
 
 func main() {
-	machines := flag.String("machine", "quiet,noisy", "quiet, or noisy: a neighbour loads every core in bursts")
+	machines := flag.String("machine", "quiet,noisy", "quiet, or noisy: a neighbour loads every core in bursts, and two gates run at a time")
 	pattern := flag.String("cases", "", "run only the cases whose names match")
-	scale := flag.Float64("scale", 1, "multiplies the number of runs; a quiet machine gets a fifth of them")
+	scale := flag.Float64("scale", 1, "multiplies the number of runs; a quiet machine gets a tenth of them")
 	plain := flag.Bool("benchstat", true, "also judge with plain benchstat")
 	flag.Parse()
 	log.SetFlags(0)
@@ -57,7 +57,7 @@ func run(ctx context.Context, machines []string, pattern string, scale float64, 
 	for _, machine := range machines {
 		noise, quiet := context.WithCancel(ctx)
 		defer quiet()
-		share := scale / 5
+		share := scale / 10
 		if machine == "noisy" {
 			usertest.Neighbour(noise, time.Second)
 			share = scale
@@ -79,13 +79,13 @@ func run(ctx context.Context, machines []string, pattern string, scale float64, 
 }
 
 func (l *lab) report(c trialCase, machine string, plain bool) error {
-	failed, inconclusive, err := l.gates(c)
+	failed, inconclusive, err := l.gates(c, map[string]int{"quiet": 1, "noisy": 2}[machine])
 	if err != nil {
 		return err
 	}
 	flagged := ""
 	if plain && !c.paired {
-		runs := min(max(c.runs/10, 4), c.runs)
+		runs := min(max(c.runs/10, 2), c.runs)
 		n, err := l.benchstats(c.variant, runs)
 		if err != nil {
 			return err

@@ -22,7 +22,6 @@ var (
 	allow    = flag.Float64("allow", 0, "")
 	limit    = flag.Float64("limit", 10, "")
 	rewrites = flag.Bool("rewrites", false, "")
-	judgeCPU = flag.Bool("cpu", false, "")
 )
 
 func TestMain(m *testing.M) {
@@ -58,13 +57,8 @@ func workload() benchtest.Workload {
 	return benchtest.Workload{Stream: true, Concurrency: 4, Requests: *requests, MaxTokens: 16}
 }
 
-// These rounds take a few milliseconds of CPU, so it is judged only where it is the subject.
 func options() []benchtest.GateOption {
-	options := []benchtest.GateOption{benchtest.AllowFailures(*allow), benchtest.Limit("p99-latency-sec", *limit)}
-	if !*judgeCPU {
-		options = append(options, benchtest.Ignore("cpu-*"))
-	}
-	return options
+	return []benchtest.GateOption{benchtest.AllowFailures(*allow), benchtest.Limit("p99-latency-sec", *limit)}
 }
 
 func TestGate(t *testing.T) { benchtest.Gate(t, simulated(), workload(), options()...) }
@@ -126,7 +120,7 @@ func TestSum(t *testing.T) {
 		for b.Loop() {
 			Sum(v)
 		}
-	}, benchtest.Ignore("cpu-*"))
+	})
 }
 
 func TestMisuse(t *testing.T) {
