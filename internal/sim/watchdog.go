@@ -24,27 +24,31 @@ func (b *bubble) watch(done <-chan error) error {
 	ticker := time.NewTicker(lookEvery)
 	defer ticker.Stop()
 	var (
-		since    = cost.CPU()
-		previous []stack.Goroutine
-		looks    int
+		silentFrom, lastLook = cost.CPU(), cost.CPU()
+		previous             []stack.Goroutine
+		looks                int
 	)
-	for {
+	for ; ; lastLook = cost.CPU() {
 		select {
 		case err := <-done:
 			return err
 		case <-ticker.C:
 		}
 		if b.network.activity.Swap(false) || b.id.Load() == nil {
-			since, looks = cost.CPU(), 0
+			silentFrom, looks = cost.CPU(), 0
 			continue
 		}
+		spinning := cost.CPU()-silentFrom > spinLimit
+		if !spinning && cost.CPU()-lastLook > lookEvery/5 {
+			continue // it is at work, and describing the goroutines of a large round is costly
+		}
 		members := b.members()
-		if cost.CPU()-since > spinLimit {
+		blockers := blocking(members)
+		if spinning && len(blockers) == 0 {
 			return fmt.Errorf("the round used %v of CPU without sending a byte.%s\n"+
 				"Simulated time stands still while code computes, so a loop that waits for it never ends: sleep in the loop, or use .WallClock() on the target",
 				spinLimit, Places(members))
 		}
-		blockers := blocking(members)
 		if len(blockers) == 0 || !slices.EqualFunc(blockers, previous, sameWait) {
 			looks = 0
 		}
