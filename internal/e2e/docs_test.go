@@ -34,6 +34,12 @@ func TestTheReadmesGoRuns(t *testing.T) {
 	}
 }
 
+func TestTheDocsShowTheTestedWrapper(t *testing.T) {
+	_, wrapper, found := strings.Cut(readDoc(t, filepath.Join(repository, "internal", "peers", "whole", "whole.go")), "\n)\n\n")
+	require.True(t, found)
+	assert.Contains(t, readDoc(t, filepath.Join(repository, "docs", "conform.md")), wrapper)
+}
+
 func TestEveryMetricIsDocumented(t *testing.T) {
 	page := readDoc(t, filepath.Join(repository, "docs", "metrics.md"))
 	statistic := regexp.MustCompile(`^(?:p\d+|mean|max)-(.*)-sec$`)

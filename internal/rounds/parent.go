@@ -59,7 +59,13 @@ func Ask[Answer, Assignment any](ctx context.Context, b Binary, c Call, a Assign
 }
 
 // teardownLimit is how long a child may take to exit once it has answered.
-const teardownLimit = 5 * time.Second
+// After an error its clean-up may be waiting for the very code that is stuck.
+func teardownLimit(m message) time.Duration {
+	if m.Error != "" {
+		return 3 * time.Second
+	}
+	return time.Minute
+}
 
 func (b Binary) run(parent context.Context, c Call, assignment json.RawMessage) (json.RawMessage, error) {
 	ctx, kill := context.WithCancel(parent)
@@ -88,7 +94,7 @@ func (b Binary) run(parent context.Context, c Call, assignment json.RawMessage) 
 	for m := range messages(r, &printed) {
 		if failed = failed || m.Failed; first == nil {
 			first = &m
-			defer time.AfterFunc(teardownLimit, kill).Stop()
+			defer time.AfterFunc(teardownLimit(m), kill).Stop()
 		}
 	}
 	exit := <-exited

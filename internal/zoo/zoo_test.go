@@ -8,6 +8,7 @@ import (
 	"os"
 	"path/filepath"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -94,6 +95,21 @@ var reverseProxy = benchtest.Handler(func(e *benchtest.Env) http.Handler {
 func TestConformPassesReverseProxy(t *testing.T) {
 	t.Parallel()
 	benchtest.Conform(t, reverseProxy)
+}
+
+func TestConformOnOtherAPIsAndClocks(t *testing.T) {
+	for _, api := range []benchtest.API{benchtest.Completions, benchtest.Responses} {
+		t.Run(string(api), func(t *testing.T) {
+			t.Parallel()
+			benchtest.Conform(t, reverseProxy, benchtest.Like(benchtest.Workload{API: api}), benchtest.SkipChecks("leak"))
+		})
+	}
+	t.Run("wall-clock", func(t *testing.T) {
+		usertest.Long(t)
+		benchtest.Conform(t, benchtest.Handler(func(e *benchtest.Env) http.Handler {
+			return zoo.Gateway(e.Mock(zoo.Upstream).URL, zoo.Variant{})
+		}).WallClock(), benchtest.LongestStream(2*time.Second))
+	})
 }
 
 func TestGateFindsEachDefect(t *testing.T) {

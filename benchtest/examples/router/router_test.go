@@ -53,6 +53,8 @@ var production = benchtest.Workload{
 
 func TestSharedPrefixes(t *testing.T) { benchtest.Gate(t, fleet, production) }
 
+func TestBrokenUpstream(t *testing.T) { benchtest.Conform(t, fleet) }
+
 // gateWith runs that gate against its committed baseline, with a change to the router.
 func gateWith(t *testing.T, change string) *icmd.Result {
 	t.Parallel()
