@@ -54,7 +54,7 @@ func TestSimulatedTimesAreArithmetic(t *testing.T) {
 		}
 		for metric, want := range map[string]float64{
 			"p50-ttft-sec": 0.080, "p99-tpot-sec": 0.012, "max-gap-sec": 0.012, "p99-latency-sec": 0.836,
-			"max-relay-sec": 0, "tok/req": 64, "upstream-calls/req": 1, "upstream-conns/req": 4.0 / 12,
+			"max-relay-sec": 0, "max-forward-sec": 0, "tok/req": 64, "upstream-calls/req": 1, "upstream-conns/req": 4.0 / 12,
 		} {
 			require.Contains(t, r.Metrics, metric)
 			assert.Equal(t, want, r.Metrics[metric], metric)
@@ -138,7 +138,36 @@ func TestCutStreamIsNoSuccessWhoeverClosesIt(t *testing.T) {
 		assert.Equal(t, map[benchtest.Outcome]int{benchtest.OK: 2, benchtest.IncompleteStream: 1}, r.Outcomes)
 		assert.Equal(t, 16, r.Tokens)
 		assert.ErrorContains(t, r.Err(), "upstream broke off (cut)")
+		assert.Contains(t, strings.Join(r.Notes, "\n"), "1 of 3 replies differ", "which fails a gate even if it allows failures")
 	}
+}
+
+func TestAnswerThatTheTargetCutsIsNoSuccess(t *testing.T) {
+	r := benchtest.Run(t, benchtest.Client(func(e *benchtest.Env) benchtest.CallFunc {
+		call := zoo.Client(e.Mock(paced).URL, zoo.SwallowedReset)
+		return func(ctx context.Context, c *benchtest.Call) error {
+			ctx, cancel := context.WithTimeout(ctx, 200*time.Millisecond)
+			defer cancel()
+			return call(ctx, c)
+		}
+	}), benchtest.Workload{Stream: true, Requests: 2, MaxTokens: 64})
+	assert.ErrorContains(t, r.Err(), "2 incomplete_stream: the reply stops after")
+}
+
+func TestCachedAnswerMustBeForTheSamePrompt(t *testing.T) {
+	cache := benchtest.Handler(func(e *benchtest.Env) http.Handler {
+		proxy, first := reverseProxy(e.Mock(paced).URL), httptest.NewRecorder()
+		return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+			if first.Body.Len() == 0 {
+				proxy.ServeHTTP(first, r)
+			}
+			_, _ = w.Write(first.Body.Bytes())
+		})
+	})
+	r := benchtest.Run(t, cache, benchtest.Workload{Requests: 2, Warmup: 1, Prompts: benchtest.Prompts{Text: "the same"}})
+	assert.Empty(t, r.Notes)
+	r = benchtest.Run(t, cache, benchtest.Workload{Requests: 2, Warmup: 1})
+	assert.Contains(t, r.Requests[0].Mismatch, "answer to another prompt")
 }
 
 func TestRelayFollowsBytesThroughRechunking(t *testing.T) {
@@ -152,7 +181,7 @@ func TestRelayFollowsBytesThroughRechunking(t *testing.T) {
 	r := run(zoo.DroppedToken)
 	assert.NotContains(t, r.Metrics, "max-relay-sec")
 	assert.Contains(t, r.Requests[0].Mismatch, "upstream sent")
-	assert.Contains(t, strings.Join(r.Notes, "\n"), "2 of 2 successful replies differ")
+	assert.Contains(t, strings.Join(r.Notes, "\n"), "2 of 2 replies differ")
 }
 
 func TestClientIsMeasured(t *testing.T) {

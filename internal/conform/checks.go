@@ -45,9 +45,16 @@ var checks = []check{{
 		})},
 	},
 }, {
-	name:   "leak",
-	cause:  "a send on a channel that nobody reads any more, or a slot that is released only on the path of success.",
-	scenes: []scene{{upstream: "serves many streams that their clients abandon", play: leakFree}},
+	name:  "leak",
+	cause: "a send on a channel that nobody reads any more, or a slot that is released only on the path of success.",
+	scenes: []scene{
+		// More streams than a generous limit on concurrent requests has slots.
+		{upstream: "serves many streams that their clients abandon", play: leakFree(1100, shot{})},
+		// Only a backlog leaves a producer goroutine waiting in its send.
+		{upstream: "is far ahead of slow clients that abandon their streams", play: leakFree(80, shot{
+			words: 600, reply: mockserver.Reply{TokenGap: time.Nanosecond}, workload: load.Workload{ReadDelay: 20 * time.Millisecond},
+		})},
+	},
 }, {
 	name:  "swallowed-error",
 	cause: "an unchecked Scanner.Err or io.Copy, or judging a failure by its body alone. After the headers, send an error event or panic(http.ErrAbortHandler) where no recovery middleware swallows it: most SDKs take a clean end for success.",
@@ -100,7 +107,7 @@ var checks = []check{{
 	},
 }, {
 	name:   "usage",
-	cause:  "dropping the last chunk because it has no choices, not passing stream_options on, or adding up counts that are already totals.",
+	cause:  "dropping the last chunk because it has no choices, not passing stream_options on, or counting tokens anew.",
 	scenes: []scene{{upstream: "reports usage at the end of a stream", play: sameUsage}},
 }, {
 	name:  "framing",

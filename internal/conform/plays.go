@@ -29,10 +29,8 @@ func (t *trial) failsOrRecovers(v volley, q engine.Request) string {
 		return "the request hung after upstream had ended"
 	case !passedForWhole(q):
 		return ""
-	case q.Mismatch != "":
-		return q.Mismatch
-	case !v.last().Whole:
-		return "a broken reply passed for a whole one"
+	case q.Outcome == wire.EmptyResponse:
+		return "a failure passed for an empty reply"
 	}
 	return t.whole(v, q)
 }
@@ -71,11 +69,11 @@ func unbuffered(t *trial) error {
 		if problem := t.whole(v, q); problem != "" {
 			return problem
 		}
-		sent := v.last().Sent
+		x, _ := v.answer(q)
 		if late := slices.IndexFunc(q.Relay, func(d time.Duration) bool { return d >= gap }); late >= 0 {
 			return fmt.Sprintf("token %d was held for %v, until after the next was sent", late+1, q.Relay[late].Round(time.Millisecond))
 		}
-		if ttft, _ := q.TTFT(); !q.Origin.Add(ttft).Before(sent[len(sent)-1].At) {
+		if ttft, _ := q.TTFT(); !q.Origin.Add(ttft).Before(x.Sent[len(x.Sent)-1].At) {
 			return "nothing arrived until the last token was sent"
 		}
 		return ""
@@ -86,7 +84,7 @@ func sameUsage(t *trial) error {
 	// Not the number of events, which a target could arrive at by counting.
 	usage := mockserver.Usage{PromptTokens: 23, CompletionTokens: 37}
 	return t.one(shot{reply: mockserver.Reply{Usage: usage}}, func(v volley, q engine.Request) string {
-		switch x := v.last(); {
+		switch x, _ := v.answer(q); {
 		case q.Outcome != wire.OK:
 			return t.whole(v, q)
 		case t.Target.Client != nil: // which need not report usage
@@ -106,7 +104,12 @@ func cancelled(s shot) func(*trial) error {
 	const grace = 2 * time.Second
 	return func(t *trial) error {
 		return t.one(s, func(v volley, q engine.Request) string {
-			if t.stage.Settle(grace); t.stage.InFlight() > 0 || v.last().Whole {
+			t.stage.Settle(grace)
+			mocks, _ := t.stage.Mocks()
+			for i, mock := range mocks {
+				v.Journals[i] = mock.Journal()
+			}
+			if slices.ContainsFunc(v.attempts(q), func(x mockserver.Exchange) bool { return x.End.IsZero() || x.Whole }) {
 				return fmt.Sprintf("upstream was still at work %v after the client had left", grace)
 			}
 			return ""
@@ -134,31 +137,37 @@ func givesUp(f mockserver.Fault) func(*trial) error {
 			switch {
 			case q.Latency() >= limit:
 				return fmt.Sprintf("the client was still waiting after %v of silence", t.SilenceLimit)
-			case passedForWhole(q) && (q.Outcome != wire.OK || !v.last().Whole):
-				return "a reply that was given up passed for a whole one"
+			case q.Outcome == wire.Timeout: // a Client's own
+				return ""
 			}
-			return ""
+			return t.failsOrRecovers(v, q)
 		})
 	}
 }
 
-func leakFree(t *trial) error {
-	// More than a generous limit on concurrent requests, where time is free.
-	streams := 200
-	if t.stage.Simulated() {
-		streams = 1100
+// leakFree has so many clients abandon their streams after two tokens.
+func leakFree(streams int, s shot) func(*trial) error {
+	return func(t *trial) error {
+		if t.stage.Simulated() {
+			return t.leaks(streams, s)
+		}
+		return t.leaks(min(streams, 200), s)
 	}
+}
+
+func (t *trial) leaks(streams int, s shot) error {
+	s.workload.Concurrency, s.workload.HangUp = 4, load.HangUp{Share: 1, AfterTokens: 2}
+	s.workload.Timeout = t.either(time.Minute, 200*time.Millisecond)
 	abandon := func(n int) (goroutines, abandoned int, err error) {
-		v, err := t.fire(shot{workload: load.Workload{
-			Requests: n, Concurrency: 4, Timeout: t.either(time.Minute, 100*time.Millisecond), HangUp: load.HangUp{Share: 1, AfterTokens: 2},
-		}})
+		s.workload.Requests = n
+		v, err := t.fire(s)
 		if err != nil {
 			return 0, 0, err
 		}
 		time.Sleep(t.either(2*time.Minute, time.Second))
 		return len(sim.Goroutines()), v.Outcomes[wire.Cancelled], nil
 	}
-	before, _, err := abandon(16) // pools and workers start
+	before, _, err := abandon(8) // pools and workers start
 	if err != nil {
 		return err
 	}
@@ -183,7 +192,7 @@ func isolated(t *trial) error {
 	}
 	for _, q := range v.Samples {
 		// Turning a burst away is a policy, as long as some of it is served.
-		shed := v.OK > 0 && (q.Status == http.StatusTooManyRequests || q.Status == http.StatusServiceUnavailable)
+		shed := v.OK > 0 && !passedForWhole(q) && q.Outcome != wire.Timeout && len(v.attempts(q)) == 0
 		if problem := t.whole(v, q); problem != "" && q.Outcome != wire.Cancelled && !shed {
 			return v.wrong(q, problem)
 		}

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"regexp"
+	"strconv"
 	"strings"
 	"sync"
 	"time"
@@ -50,21 +51,30 @@ type trial struct {
 
 var requestNumber = regexp.MustCompile(`question-(\d+)`)
 
+func question(body []byte) (number int, found bool) {
+	match := requestNumber.FindSubmatch(body)
+	if match == nil {
+		return 0, false
+	}
+	number, err := strconv.Atoi(string(match[1]))
+	return number, err == nil
+}
+
 // respond gives each prompt an answer of its own, and the same one on a retry.
 func (t *trial) respond(r mockserver.Request) mockserver.Reply {
 	t.mu.Lock()
 	defer t.mu.Unlock()
+	number, ours := question(r.Body)
+	if !ours {
+		return mockserver.Reply{} // such as the target's own health probe
+	}
 	reply := t.shot.reply
 	if t.attempts++; t.attempts > cmp.Or(t.shot.attempts, everyAttempt) {
 		reply.Fault = mockserver.Fault{}
 	}
-	var number string
-	if found := requestNumber.FindSubmatch(r.Body); found != nil {
-		number = string(found[1])
-	}
 	vocabulary := [...]string{"naïve", `"quoted"`, "日本語", "data:", "🙂", "[DONE", `back\slash`}
 	var text strings.Builder
-	text.WriteString("answer-" + number + ".")
+	fmt.Fprintf(&text, "answer-%d.", number)
 	for i := range cmp.Or(t.shot.words, 8) - 1 {
 		text.WriteString(" " + vocabulary[i%len(vocabulary)])
 	}
@@ -84,7 +94,7 @@ func (t *trial) fire(s shot) (volley, error) {
 	t.mu.Unlock()
 	w, first := t.Like, t.sent
 	w.Stream, w.Requests, w.Concurrency, w.HangUp = !s.plain, max(s.workload.Requests, 1), s.workload.Concurrency, s.workload.HangUp
-	w.Seed, w.MaxTokens = uint64(first), s.words+64
+	w.Seed, w.MaxTokens, w.ReadDelay = uint64(first), s.words+64, s.workload.ReadDelay
 	w.Timeout = cmp.Or(s.workload.Timeout, t.either(30*time.Minute, 30*time.Second))
 	w.Prompts.Func = func(i int) load.Prompt { return load.Prompt{Text: fmt.Sprintf("question-%d", first+i)} }
 	if s.gzip {
@@ -114,7 +124,10 @@ func (t *trial) one(s shot, judge func(v volley, q engine.Request) string) error
 		return err
 	}
 	q := v.Samples[0]
-	if v.last() == nil {
+	if len(v.attempts(q)) == 0 {
+		if s.plain && q.Status/100 == 4 {
+			return nil // the target serves only streams
+		}
 		return v.wrong(q, "the request did not reach a mock; if it lacks a key or a model, pass benchtest.Like(workload)")
 	}
 	if problem := judge(v, q); problem != "" {
@@ -123,14 +136,26 @@ func (t *trial) one(s shot, judge func(v volley, q engine.Request) string) error
 	return nil
 }
 
-// last returns the latest exchange of any mock.
-func (v volley) last() (last *mockserver.Exchange) {
+// attempts returns the exchanges of any mock that were about a request.
+func (v volley) attempts(q engine.Request) (own []mockserver.Exchange) {
 	for _, journal := range v.Journals {
-		if n := len(journal); n > 0 && (last == nil || journal[n-1].Start.After(last.Start)) {
-			last = &journal[n-1]
+		for _, x := range journal {
+			if number, ours := question(x.Body); ours && number == v.first+q.Index {
+				own = append(own, x)
+			}
 		}
 	}
-	return last
+	return own
+}
+
+// answer returns the attempt in which upstream gave its whole answer, if it did.
+func (v volley) answer(q engine.Request) (x mockserver.Exchange, given bool) {
+	for _, x := range v.attempts(q) {
+		if x.Whole || x.Finish != "" {
+			return x, true
+		}
+	}
+	return x, false
 }
 
 // passedForWhole reports whether the client had no sign that anything was amiss.
@@ -148,25 +173,21 @@ func (t *trial) whole(v volley, q engine.Request) string {
 	case !t.Target.Rewrites && !strings.HasPrefix(q.Content.Text, fmt.Sprintf("answer-%d.", v.first+q.Index)):
 		return "the answer belongs to another request"
 	}
+	if _, given := v.answer(q); !given {
+		return "the reply passed for whole although upstream never finished it"
+	}
 	return ""
 }
 
 // wrong sets what upstream sent beside what the client got.
 func (v volley) wrong(q engine.Request, problem string) error {
 	var b strings.Builder
-	own := fmt.Sprint(v.first + q.Index)
-	attempts := 0
-	for _, journal := range v.Journals {
-		for _, x := range journal {
-			if found := requestNumber.FindSubmatch(x.Body); found != nil && string(found[1]) == own {
-				if attempts++; attempts <= 2 {
-					fmt.Fprintf(&b, "upstream sent: %s\n", describeSent(x))
-				}
-			}
-		}
+	attempts := v.attempts(q)
+	for _, x := range attempts[:min(len(attempts), 2)] {
+		fmt.Fprintf(&b, "upstream sent: %s\n", describeSent(x))
 	}
-	if attempts > 2 {
-		fmt.Fprintf(&b, "upstream was tried %d times in all\n", attempts)
+	if len(attempts) > 2 {
+		fmt.Fprintf(&b, "upstream was tried %d times in all\n", len(attempts))
 	}
 	fmt.Fprintf(&b, "client got:    %s\n%s", describeGot(q), report.Printable(problem))
 	return wrong(b.String())
@@ -176,6 +197,9 @@ func describeSent(x mockserver.Exchange) string {
 	text := "no headers"
 	if x.Status != 0 {
 		text = fmt.Sprintf("status %d, %s", x.Status, engine.Quote(x.Text))
+	}
+	for _, call := range x.ToolCalls {
+		text += describeCall(wire.ToolCall(call))
 	}
 	switch {
 	case x.Whole:
@@ -188,10 +212,17 @@ func describeSent(x mockserver.Exchange) string {
 	return fmt.Sprintf("%s, then the fault %q", text, x.Fault)
 }
 
+func describeCall(c wire.ToolCall) string {
+	return fmt.Sprintf(", call %q with %s", c.Name, engine.Quote(c.Arguments))
+}
+
 func describeGot(q engine.Request) string {
 	text := engine.Quote(q.Content.Text)
 	if q.Status != 0 {
 		text = fmt.Sprintf("status %d, %s", q.Status, text)
+	}
+	for _, call := range q.Content.ToolCalls {
+		text += describeCall(call)
 	}
 	if q.Finish != "" {
 		text += fmt.Sprintf(", finish %q", q.Finish)

@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -16,7 +17,10 @@ import (
 // unless the test scripts it.
 func (s *Stage) match(r *Round, warmedUp []int) error {
 	mocks, _ := s.Mocks()
-	up := upstream{byOutput: map[string]*sameOutput{}, byID: map[string]*mockserver.Exchange{}}
+	up := upstream{
+		byOutput: map[string]*sameOutput{}, byID: map[string][]*mockserver.Exchange{},
+		byStart: map[string]string{}, prompts: map[string]uint64{},
+	}
 	complete := true
 	for i, mock := range mocks {
 		journal := mock.Journal()
@@ -40,6 +44,14 @@ func (s *Stage) match(r *Round, warmedUp []int) error {
 	case !complete:
 		return fmt.Errorf("the round is too large to check: %d requests overflow the mock's journal; send fewer", len(r.Samples))
 	}
+	all := slices.Concat(r.warmup, r.Samples)
+	for _, q := range all {
+		up.prompts[q.ID] = q.Prompt
+	}
+	slices.SortStableFunc(all, func(a, b Request) int { return a.End.Compare(b.End) })
+	for _, q := range all {
+		up.claim(q.Sample)
+	}
 	for i := range r.Samples {
 		if q := &r.Samples[i]; q.Outcome == wire.OK {
 			up.check(q, s.target, s.api)
@@ -50,26 +62,34 @@ func (s *Stage) match(r *Round, warmedUp []int) error {
 
 // upstream indexes the mocks' exchanges.
 type upstream struct {
-	byOutput  map[string]*sameOutput
-	byID      map[string]*mockserver.Exchange // the latest
-	opaque    bool                            // some reply was raw bytes, whose meaning the mock does not know
-	described int
+	byOutput map[string]*sameOutput
+	byID     map[string][]*mockserver.Exchange
+	byStart  map[string]string // the longest output that starts with these bytes
+	prompts  map[string]uint64 // by request id
+	opaque   bool              // some reply was raw bytes, whose meaning the mock does not know
 }
 
 // sameOutput holds the exchanges that sent one and the same output.
 type sameOutput struct {
 	finished, broken *mockserver.Exchange
-	count            int // of the finished ones
+	count            int    // of the finished ones
+	prompt           uint64 // that the first of those answered; 0 until known
 }
+
+// start is enough of an output to tell generated ones apart.
+func start(output string) string { return output[:min(len(output), 10)] }
 
 // finished reports whether the model's answer was sent to its end, with or without a terminator.
 func finished(x *mockserver.Exchange) bool { return x.Whole || x.Finish != "" }
 
 func (u *upstream) add(x *mockserver.Exchange) {
-	if x.ID != "" {
-		u.byID[x.ID] = x
-	}
 	key := output(sentContent(x))
+	if x.ID != "" {
+		u.byID[x.ID] = append(u.byID[x.ID], x)
+	}
+	if len(key) > len(u.byStart[start(key)]) {
+		u.byStart[start(key)] = key
+	}
 	u.opaque = u.opaque || x.Whole && key == "" && x.Finish == ""
 	same := u.byOutput[key]
 	if same == nil {
@@ -79,8 +99,19 @@ func (u *upstream) add(x *mockserver.Exchange) {
 	if finished(x) {
 		same.finished = x
 		same.count++
-	} else if !x.ClientLeft && !x.End.IsZero() {
+	} else if brokenOff(x) {
 		same.broken = x
+	}
+}
+
+// brokenOff reports whether the mock itself ended an answer early.
+func brokenOff(x *mockserver.Exchange) bool { return !finished(x) && !x.ClientLeft && !x.End.IsZero() }
+
+// claim settles whose prompt an output answers: that of the request whose id
+// reached the mock, or else that of the first one to receive it.
+func (u *upstream) claim(q *load.Sample) {
+	if same := u.byOutput[output(q.Content)]; same != nil && same.count == 1 && same.prompt == 0 {
+		same.prompt = cmp.Or(u.prompts[same.finished.ID], q.Prompt)
 	}
 }
 
@@ -101,26 +132,44 @@ func output(c wire.Content) string {
 	return strings.Join(parts, "")
 }
 
+// cutShort says how a reply that no finished exchange sent is only the start of an answer, if it is.
+func (u *upstream) cutShort(q *Request, got string, rewrites bool) string {
+	same, own := u.byOutput[got], u.byID[q.ID]
+	switch {
+	case got == "" || same != nil && same.finished != nil:
+	case same != nil && same.broken != nil:
+		return fmt.Sprintf("upstream broke off (%s) after %s", same.broken.Fault, Quote(got))
+	case !rewrites && strings.HasPrefix(u.byStart[start(got)], got):
+		return "the reply stops after " + Quote(got) + ", before the end of upstream's answer"
+	case rewrites && len(own) > 0 && !slices.ContainsFunc(own, func(x *mockserver.Exchange) bool { return !brokenOff(x) }):
+		return fmt.Sprintf("upstream broke off (%s) in every attempt", own[len(own)-1].Fault)
+	}
+	return ""
+}
+
 func (u *upstream) check(q *Request, target Target, api wire.API) {
 	got := output(q.Content)
-	same, own := u.byOutput[got], u.byID[q.ID]
+	same := u.byOutput[got]
 	q.Compared = !target.Rewrites && (same != nil || !u.opaque)
-	switch {
-	case same != nil && same.finished == nil && same.broken != nil && got != "":
-		q.Mismatch = fmt.Sprintf("upstream broke off (%s) after %s, yet that passed for a whole reply", same.broken.Fault, Quote(got))
-		q.Outcome, q.Message = wire.IncompleteStream, q.Mismatch
+	if how := u.cutShort(q, got, target.Rewrites); how != "" {
+		q.passedForWhole(how)
 		return
-	case target.Rewrites:
+	}
+	switch {
+	case !q.Compared:
 		return
 	case same == nil || same.finished == nil:
-		if q.Compared {
-			q.Mismatch = u.describe(got, own)
-		}
+		q.Mismatch = u.describe(got, u.byID[q.ID])
+		return
+	case same.count == 1 && same.prompt != q.Prompt:
+		q.Mismatch = "the client got " + Quote(got) + ", which is upstream's answer to another prompt"
 		return
 	}
 	x, certain := same.finished, same.count == 1
-	if own != nil && finished(own) && output(sentContent(own)) == got {
-		x, certain = own, true
+	for _, own := range u.byID[q.ID] {
+		if !certain && finished(own) && output(sentContent(own)) == got {
+			x, certain = own, true
+		}
 	}
 	if target.Client == nil {
 		q.Mismatch = differ(x, q.Sample, api)
@@ -138,6 +187,9 @@ func (u *upstream) check(q *Request, target Target, api wire.API) {
 	}
 	if certain && len(q.Marks) > 0 {
 		q.Relay = relay(x, q.Sample)
+	}
+	if certain && !x.Start.Before(q.Origin) {
+		q.Forward = new(x.Start.Sub(q.Origin))
 	}
 }
 
@@ -174,19 +226,12 @@ func relay(x *mockserver.Exchange, got *load.Sample) []time.Duration {
 }
 
 // describe says where an output departs from the nearest that upstream sent.
-func (u *upstream) describe(got string, own *mockserver.Exchange) string {
-	const most = 16 // each search reads every exchange
-	sent, shared := "", 0
-	if own != nil {
-		sent = output(sentContent(own))
-		shared = commonPrefix(sent, got)
-	} else if u.described++; u.described <= most {
-		for candidate := range u.byOutput {
-			if n := commonPrefix(candidate, got); n > shared || n == shared && n > 0 && len(candidate) > len(sent) {
-				sent, shared = candidate, n
-			}
-		}
+func (u *upstream) describe(got string, own []*mockserver.Exchange) string {
+	sent := u.byStart[start(got)]
+	if sent == "" && len(own) > 0 {
+		sent = output(sentContent(own[len(own)-1]))
 	}
+	shared := commonPrefix(sent, got)
 	if sent == "" {
 		return fmt.Sprintf("the client got %s, which upstream did not send", Quote(got))
 	}

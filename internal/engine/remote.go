@@ -30,8 +30,7 @@ func (s *Stage) matchRemote(r *Round) error {
 		}
 		switch {
 		case fault != "":
-			q.Mismatch = fmt.Sprintf("upstream broke off (%s) after %d tokens, yet that passed for a whole reply", fault, tokens)
-			q.Outcome, q.Message = wire.IncompleteStream, q.Mismatch
+			q.passedForWhole(fmt.Sprintf("upstream broke off (%s) after %d tokens", fault, tokens))
 		case s.target.Rewrites || !q.Stream:
 		case tokens == 0:
 			q.Mismatch = "the remote mock knows no such request: send Call.ID as the X-Request-Id header, and give the mock a journal that holds the round"

@@ -21,6 +21,13 @@ type Request struct {
 	Mismatch string          // how a reply that passed for whole differs from upstream's
 	Miscount string          // the same for its usage
 	Relay    []time.Duration // of each event that upstream sent, if the two sides match
+	Forward  *time.Duration  // from the origin to the mock, likewise
+}
+
+// passedForWhole takes back the success of a reply that was cut short.
+func (q *Request) passedForWhole(how string) {
+	q.Mismatch = how + ", yet that passed for a whole reply"
+	q.Outcome, q.Message = wire.IncompleteStream, q.Mismatch
 }
 
 // Difference is the mismatch or else the miscount.
@@ -33,6 +40,7 @@ type Round struct {
 	Journals       [][]mockserver.Exchange // of each mock, without the warm-up
 	WarmupFailures []string
 
+	warmup  []Request
 	unknown []string // addresses that were dialled in vain on the simulated network
 }
 
@@ -43,15 +51,26 @@ type Probes struct {
 	Stop      func() // called when the last request has ended
 }
 
+// readWindow stands for a socket's buffers when a workload has slow readers.
+const readWindow = 64 << 10
+
 // Measure sends one point of a workload.
 func (s *Stage) Measure(w load.Workload, p Probes) (*Round, error) {
 	w.API, w.Model = s.api, cmp.Or(w.Model, s.model)
+	if s.network != nil {
+		window := 0
+		if slices.ContainsFunc(w.Kinds(), func(k load.Kind) bool { return k.ReadDelay > 0 }) {
+			window = readWindow
+		}
+		s.network.SetWindow(window)
+	}
 	r := new(Round)
 	m := &meter{Sender: s.sender, stage: s, probes: p, planned: w.Planned(), round: r}
 	err := load.Run(s.ctx, w, m, load.Options{
 		Round: s.options.Round, Simulated: s.target.Simulated(), Fresh: !s.target.InProcess(), Keep: true,
 		Measuring: m.start,
 		Warmed: func(sample *load.Sample) {
+			r.warmup = append(r.warmup, Request{Sample: sample})
 			if sample.Outcome != wire.OK && sample.Outcome != wire.Cancelled {
 				r.WarmupFailures = append(r.WarmupFailures, fmt.Sprintf("%s: %s", sample.Outcome, sample.Message))
 			}
@@ -98,6 +117,9 @@ func (r *Round) summarise(w load.Workload) {
 	matched := !slices.ContainsFunc(r.Samples, func(q Request) bool { return q.Outcome == wire.OK && len(q.Marks) > 0 && q.Relay == nil })
 	for _, q := range r.Samples {
 		collector.Add(q.Sample)
+		if q.Forward != nil {
+			collector.AddForward(q.Kind, *q.Forward)
+		}
 		for i := 0; matched && i < len(q.Relay); i++ {
 			collector.AddRelay(q.Kind, q.Relay[i])
 		}
@@ -135,12 +157,12 @@ func (r *Round) Remarks() []string {
 	return slices.DeleteFunc([]string{r.Mismatches(), r.strayDials()}, func(s string) bool { return s == "" })
 }
 
-// Mismatches describes the successful replies that are not what upstream sent. It is empty if there are none.
+// Mismatches describes the replies that passed for whole and are not what upstream sent. It is empty if there are none.
 func (r *Round) Mismatches() string {
 	var first string
 	count := 0
 	for _, q := range r.Samples {
-		if difference := q.Difference(); difference != "" && q.Outcome == wire.OK {
+		if difference := q.Difference(); difference != "" {
 			if count++; count == 1 {
 				first = fmt.Sprintf("request %d: %s", q.Index, difference)
 			}
@@ -149,5 +171,5 @@ func (r *Round) Mismatches() string {
 	if count == 0 {
 		return ""
 	}
-	return fmt.Sprintf("%d of %d successful replies differ from what upstream sent\n    %s\nIf the code changes replies on purpose, use .RewritesText() on the target", count, r.OK, first)
+	return fmt.Sprintf("%d of %d replies differ from what upstream sent\n    %s\nIf the code changes replies on purpose, use .RewritesText() on the target", count, r.Requests, first)
 }

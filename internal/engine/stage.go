@@ -51,9 +51,6 @@ func Open(ctx context.Context, t *testing.T, target Target, w load.Workload, o O
 	return sim.Run(t, func(n *sim.Network) error { return open(context.Background(), n) })
 }
 
-// readWindow stands for a socket's buffers when a workload has slow readers.
-const readWindow = 64 << 10
-
 func (s *Stage) build(w load.Workload) error {
 	s.api = s.target.API(w)
 	endpoint := s.target.Endpoint
@@ -71,13 +68,6 @@ func (s *Stage) build(w load.Workload) error {
 		}
 		endpoint.URL = s.serve("target.invalid", handler) + cmp.Or(s.target.Path, s.api.Path())
 		endpoint.Dial = s.DialContext
-	}
-	if s.network != nil {
-		for _, k := range w.Kinds() {
-			if k.ReadDelay > 0 {
-				s.network.SetWindow(readWindow)
-			}
-		}
 	}
 	s.model = s.defaultModel()
 	if s.sender != nil {
@@ -109,13 +99,10 @@ func (s *Stage) connect(endpoint load.Endpoint, w load.Workload) error {
 // Simulated reports whether the stage is on the simulated clock.
 func (s *Stage) Simulated() bool { return s.network != nil }
 
-// InFlight counts the requests that the mocks are still answering.
-func (s *Stage) InFlight() int { return s.upstream().InFlight }
-
 // Settle waits, for at most limit, until the mocks have nothing in flight.
 func (s *Stage) Settle(limit time.Duration) {
 	time.Sleep(time.Nanosecond) // in a bubble, everything else runs first
-	for waited := time.Duration(0); waited < limit && s.InFlight() > 0; waited += limit / 50 {
+	for waited := time.Duration(0); waited < limit && s.upstream().InFlight > 0; waited += limit / 50 {
 		time.Sleep(limit / 50)
 	}
 }

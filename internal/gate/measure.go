@@ -214,6 +214,7 @@ func (g *gate) checkFailures(passes []pass) error {
 // Figures that are worth a line in a baseline although gates do not judge them by default.
 var informative = []string{
 	metrics.Stat("mean", metrics.TTFT), metrics.Stat("mean", metrics.Latency), metrics.Stat("max", metrics.Relay),
+	metrics.Stat("p50", metrics.Forward), metrics.Stat("p99", metrics.Forward),
 	metrics.CPUPerReq, metrics.CPUPerToken, metrics.CPUShare, metrics.HeapPerStream, metrics.TimePerOp, metrics.CPUPerOp,
 }
 

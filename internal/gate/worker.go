@@ -170,10 +170,10 @@ func trace(samples []engine.Request) []report.Request {
 // faults returns what fails a gate in this round, whatever the baseline says.
 func (a answer) faults(allowFailures bool) error {
 	switch {
-	case a.Summary.OK == 0:
-		return fmt.Errorf("no successful request: %s", cmp.Or(a.Failures, "the workload hung up on all that it sent"))
 	case a.Mismatches != "":
 		return errors.New(a.Mismatches)
+	case a.Summary.OK == 0:
+		return fmt.Errorf("no successful request: %s", cmp.Or(a.Failures, "the workload hung up on all that it sent"))
 	case allowFailures:
 		return nil
 	case a.Failures != "":

@@ -6,6 +6,7 @@ import (
 	"encoding/binary"
 	"encoding/hex"
 	"fmt"
+	"hash/maphash"
 	"slices"
 	"time"
 
@@ -16,6 +17,8 @@ const (
 	defaultTimeout = 5 * time.Minute
 	maxEvents      = 2_000_000 // in one reply, so that an endless stream cannot fill memory with marks
 )
+
+var promptSeed = maphash.MakeSeed()
 
 // A client sends one request at a time, and keeps its buffers between them.
 type client struct {
@@ -98,6 +101,9 @@ func (c *client) request(index int, t turn, planned time.Time) bool {
 	s := &c.sample
 	*s = Sample{Index: index, ID: c.call.ID, Kind: c.kind.Name, Stream: c.kind.Stream, Planned: !planned.IsZero(), Marks: s.Marks[:0]}
 
+	for i := 0; c.Keep && i < len(c.call.Messages); i++ {
+		s.Prompt = s.Prompt*31 + maphash.String(promptSeed, c.call.Messages[i].Content)
+	}
 	// Waiting for a free client under a cap is the server's doing, and so is not lateness.
 	send := later(planned, c.due)
 	if c.Simulated {

@@ -47,6 +47,7 @@ type Sample struct {
 	Late     time.Duration // how long the driver itself delayed a planned send
 	Planned  bool          // it had a planned time, and so Late means something
 	Stopped  time.Duration // so far in the run, time when every client only waited for a finished stream to close
+	Prompt   uint64        // with Options.Keep, a hash of its messages that holds within this process
 	Marks    []Mark
 	wire.Reply
 }

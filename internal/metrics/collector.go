@@ -73,6 +73,14 @@ func (c *Collector) AddRelay(kind string, d time.Duration) {
 	}
 }
 
+// AddForward counts the time from a request's origin to its arrival at a mock.
+func (c *Collector) AddForward(kind string, d time.Duration) {
+	c.all.forward.addTime(d)
+	if t := c.kinds[kind]; t != nil {
+		t.forward.addTime(d)
+	}
+}
+
 // Summary returns the figures so far.
 func (c *Collector) Summary() Summary {
 	span := c.last.Sub(c.first)
@@ -97,8 +105,8 @@ type tally struct {
 	messages               map[wire.Outcome]string
 	firstSent, lastSent    time.Time // of the planned requests
 
-	latency, ttft, tpot, gap, longestGap, relay, lateness distribution
-	server                                                serverTimes
+	latency, ttft, tpot, gap, longestGap, relay, forward, lateness distribution
+	server                                                         serverTimes
 }
 
 func newTally() *tally {
@@ -185,6 +193,7 @@ func (t *tally) summary(span time.Duration) Summary {
 	t.gap.report(s.Values, Gap)
 	t.longestGap.report(s.Values, LongestGap)
 	t.relay.report(s.Values, Relay)
+	t.forward.report(s.Values, Forward)
 	t.lateness.report(s.Values, Lateness)
 	s.Notes = t.server.report(s.Values, ok)
 	if note := behind(s.Values); note != "" {

@@ -74,6 +74,7 @@ const (
 	Gap        = "gap"
 	LongestGap = "longest-gap"
 	Relay      = "relay"
+	Forward    = "forward"
 	Lateness   = "lateness"
 )
 
@@ -91,13 +92,13 @@ func timeDef(stat, distribution string) Def {
 		Time:  true,
 		Tail:  stat != "p50" && stat != "mean",
 		Pace:  distribution == TPOT || distribution == Gap || distribution == LongestGap,
-		Gated: (stat == "p50" || stat == "p99") && distribution != Lateness,
+		Gated: (stat == "p50" || stat == "p99") && distribution != Lateness && distribution != Forward,
 	}
 }
 
 var table = func() []Def {
 	var defs []Def
-	for _, distribution := range []string{TTFT, Latency, TPOT, Gap, LongestGap, Relay, Lateness} {
+	for _, distribution := range []string{TTFT, Latency, TPOT, Gap, LongestGap, Relay, Forward, Lateness} {
 		for _, stat := range stats {
 			defs = append(defs, timeDef(stat, distribution))
 		}

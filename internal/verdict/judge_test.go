@@ -94,6 +94,7 @@ func TestTolerances(t *testing.T) {
 		{"CPU", sim, metrics.CPURatio, 1, 1.1, 1.11, ""},
 		{"paired CPU", verdict.Rules{Paired: true}, metrics.CPURatio, 1, 1.04, 1.05, ""},
 		{"another CPU", otherCPU, metrics.CPURatio, 1, 1.5, 1.51, "50% because the baseline is from laptop"},
+		{"another architecture", verdict.Rules{Old: baseline.Setup{Arch: "arm64"}}, metrics.CPURatio, 1, 2, 2.01, "100% because"},
 		{"allocations on another CPU", otherCPU, metrics.AllocsPerReq, 100, 102, 103, ""},
 		{"wall time", wall, ttft, 0.1, 0.11, 0.111, ""},
 		{"wall tail", wall, tail, 0.1, 0.125, 0.126, ""},
@@ -323,4 +324,28 @@ func TestGrownSites(t *testing.T) {
 		verdict.GrownSites(
 			[]baseline.Site{site("same", 100, 9000), site("copy", 1, 512), site("less", 9, 900)},
 			[]baseline.Site{site("same", 100.4, 9050), site("log", 64, 1024), site("copy", 1, 32768), site("less", 1, 8)}))
+}
+
+func TestWaitingLongerInUpstreamsQueueIsNoLoss(t *testing.T) {
+	latency, forward := metrics.Stat("p99", metrics.Latency), metrics.Stat("p50", metrics.Forward)
+	old := steady(set{ttft: 0.22, latency: 0.35, forward: 0})
+	for want, now := range map[verdict.Status]set{
+		verdict.Improved:  {ttft: 0.24, latency: 0.33, forward: 0},
+		verdict.Regressed: {ttft: 0.24, latency: 0.33, forward: 0.02},
+	} {
+		assert.Equal(t, want, gate(old, steady(now), steady(now), verdict.Rules{}).Status)
+	}
+	noGain := steady(set{ttft: 0.24, latency: 0.35, forward: 0})
+	assert.Equal(t, verdict.Regressed, gate(old, noGain, noGain, verdict.Rules{}).Status)
+}
+
+func TestShortRoundsGetAMarginOnCPU(t *testing.T) {
+	rows := func(ratio float64) []baseline.Row {
+		round := baseline.Round{Requests: 10, Values: set{metrics.CPURatio: ratio}}
+		return []baseline.Row{{Rounds: slices.Repeat([]baseline.Round{round}, 10)}}
+	}
+	v := verdict.Judge(rows(0.03), rows(0.044), verdict.Rules{})
+	assert.Equal(t, verdict.Pass, v.Status)
+	assert.Contains(t, strings.Join(v.Notes, "\n"), "widened to 50% because a round uses so little CPU")
+	assert.Equal(t, verdict.Regressed, verdict.Judge(rows(0.03), rows(0.046), verdict.Rules{}).Status)
 }

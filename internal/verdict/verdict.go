@@ -99,6 +99,24 @@ func (t trend) has(row string, status Status, subjects ...string) bool {
 	return slices.ContainsFunc(subjects, func(s string) bool { return t[movement{row, s, status}] })
 }
 
+// queuesSooner reports whether a later first token is the price of a gain. In a
+// closed loop, code that finishes sooner sends its next request sooner, and that
+// then waits longer in upstream's queue. The time is not the code's if it
+// forwards and relays as fast as before.
+func (v *Verdict) queuesSooner(t trend, ttft Line) bool {
+	forwards := 0
+	for _, l := range v.Lines {
+		if l.Row == ttft.Row && l.OldRounds > 0 && strings.HasSuffix(l.Metric, metrics.Stat("", metrics.Forward)) {
+			if l.New > l.Old+ttft.test.around(l.Old) {
+				return false
+			}
+			forwards++
+		}
+	}
+	return forwards > 0 && t.has(ttft.Row, Improved, metrics.Latency, metrics.Throughput) &&
+		!t.has(ttft.Row, Regressed, metrics.Latency, metrics.Throughput, metrics.Relay, metrics.CachedTokens)
+}
+
 // settle derives each line's status, and the verdict's, from how the lines moved.
 func (v *Verdict) settle() {
 	t := trendOf(v.Lines, func(l Line) Status { return l.moved })
@@ -115,6 +133,9 @@ func (v *Verdict) settle() {
 			case l.moved == Regressed && sooner && !later:
 				l.Status, l.Evidence = Pass, "no loss: tokens arrive sooner"
 			}
+		}
+		if l.moved == Regressed && strings.HasSuffix(l.Metric, metrics.Stat("", metrics.TTFT)) && v.queuesSooner(t, *l) {
+			l.Status, l.Evidence = Pass, "no loss: requests reach upstream's queue sooner"
 		}
 		switch {
 		case l.OverLimit && l.Status != Regressed:

@@ -4,6 +4,7 @@ import (
 	"bufio"
 	"bytes"
 	"compress/gzip"
+	"context"
 	"errors"
 	"io"
 	"net/http"
@@ -58,6 +59,9 @@ func (r *relay) reply(resp *http.Response) error {
 	if resp.Header.Get("Content-Encoding") == "gzip" {
 		body = gzipPerRead{body}
 	}
+	if r.Defect == BlockedProducer {
+		return r.consume(resp.Request.Context(), body)
+	}
 	if err := readEvents(body, r.Defect, r.alive, r.event); err != nil {
 		return err
 	}
@@ -66,6 +70,22 @@ func (r *relay) reply(resp *http.Response) error {
 		r.event([]byte("[DONE]"))
 	}
 	return nil
+}
+
+// consume leaves its producer behind if the client leaves while events are waiting.
+func (r *relay) consume(ctx context.Context, body io.Reader) error {
+	events, ended := make(chan []byte), make(chan error, 1)
+	go func() { ended <- readEvents(body, "", r.alive, func(data []byte) { events <- bytes.Clone(data) }) }()
+	for {
+		select {
+		case data := <-events:
+			r.event(data)
+		case err := <-ended:
+			return err
+		case <-ctx.Done():
+			return ctx.Err()
+		}
+	}
 }
 
 var (

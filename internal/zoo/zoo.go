@@ -16,6 +16,7 @@ const (
 	InventedFinish  Defect = "invented-finish"
 	DetachedContext Defect = "detached-context"
 	LeakedGoroutine Defect = "leaked-goroutine"
+	BlockedProducer Defect = "blocked-producer"
 	LeakedSlot      Defect = "leaked-slot"
 	SwallowedReset  Defect = "swallowed-reset"
 	SwallowedStatus Defect = "swallowed-status"

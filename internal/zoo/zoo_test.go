@@ -49,6 +49,7 @@ func TestConformFindsEachDefectInItsOwnCheck(t *testing.T) {
 		{zoo.InventedFinish, "cut-stream", "passed for a whole reply", true},
 		{zoo.DetachedContext, "hang-up", "still at work", true},
 		{zoo.LeakedGoroutine, "leak", `in chan send at \S+zoo/\w+\.go:\d+`, true},
+		{zoo.BlockedProducer, "leak", `slow clients(?s:.*)in chan send at \S+relay.go`, false},
 		{zoo.LeakedSlot, "leak", "a request that is left alone fails", false},
 		{zoo.SwallowedReset, "swallowed-error", "no word of the failure|passed for a whole", true},
 		{zoo.SwallowedStatus, "swallowed-error", "500 with no body", true},
