@@ -19,6 +19,7 @@ const gateFile = "baselines/TestGate.txt"
 
 func TestRecordingAndTheTestCache(t *testing.T) {
 	s := newShop(t)
+	s.change("") // a new file would change the folder, which the go command does see
 	goTest := func() []string { return []string{"go", "test", "-vet=off", "-run", "^TestGate$", "./..."} }
 	first := s.run(goTest()...)
 	s.fails(first, "there is no baseline at "+gateFile)
