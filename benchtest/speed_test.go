@@ -50,15 +50,7 @@ func TestTimed(t *testing.T) {
 		require.NoError(t, benchtest.Run(t, proxied(paced), benchtest.Workload{Stream: true, Concurrency: 32, Requests: timedEvents / 256, MaxTokens: 256}).Err())
 	})
 	t.Run("streams", func(t *testing.T) {
-		target := benchtest.Handler(func(e *benchtest.Env) http.Handler {
-			proxy := reverseProxy(e.Mock(paced).URL)
-			if os.Getenv("GOODPUT_TIMED") == "lean" {
-				transport := proxy.Transport.(*http.Transport)
-				proxy.BufferPool, transport.ReadBufferSize, transport.WriteBufferSize = smallBuffers{}, 1024, 512
-			}
-			return proxy
-		})
-		r := benchtest.Run(t, target, benchtest.Workload{Stream: true, Concurrency: 10_000, Requests: 10_000, MaxTokens: 64})
+		r := benchtest.Run(t, proxied(paced), benchtest.Workload{Stream: true, Concurrency: 10_000, Requests: 10_000, MaxTokens: 64})
 		require.NoError(t, r.Err())
 		if status, err := os.ReadFile("/proc/self/status"); err == nil {
 			_, peak, _ := strings.Cut(string(status), "VmHWM:")
@@ -66,12 +58,6 @@ func TestTimed(t *testing.T) {
 		}
 	})
 }
-
-// smallBuffers stands in for the 32 KiB that a ReverseProxy takes for each stream.
-type smallBuffers struct{}
-
-func (smallBuffers) Get() []byte { return make([]byte, 1024) }
-func (smallBuffers) Put([]byte)  {}
 
 const timedEvents = 1000 * 256
 
@@ -97,13 +83,9 @@ func BenchmarkSimulatedEvents(b *testing.B) {
 }
 
 func BenchmarkTenThousandStreams(b *testing.B) {
-	for _, proxy := range []string{"stock", "lean"} {
-		b.Run("proxy="+proxy, func(b *testing.B) {
-			if _, peak, ok := strings.Cut(timeTest(b, "^TestTimed$/streams", "GOMAXPROCS=1", "GOODPUT_TIMED="+proxy), "peak-kB "); ok {
-				kB, err := strconv.ParseFloat(strings.Fields(peak)[0], 64)
-				require.NoError(b, err)
-				b.ReportMetric(kB*1024/1e6, "peak-MB")
-			}
-		})
+	if _, peak, ok := strings.Cut(timeTest(b, "^TestTimed$/streams", "GOMAXPROCS=1"), "peak-kB "); ok {
+		kB, err := strconv.ParseFloat(strings.Fields(peak)[0], 64)
+		require.NoError(b, err)
+		b.ReportMetric(kB*1024/1e6, "peak-MB")
 	}
 }
