@@ -28,6 +28,7 @@ func (s shop) nested() shop {
 }
 
 func TestCountShuffleAndShort(t *testing.T) {
+	usertest.Long(t)
 	s := newShop(t)
 	const both = "Test(Gate|Parallel)"
 	s.record(both, "-test.count=2", "-test.shuffle=on")

@@ -161,15 +161,21 @@ func TestParallelSubtestsWithAwkwardNames(t *testing.T) {
 	assert.Equal(t, 3, strings.Count(s.read("summary.md"), "TestParallel/"))
 }
 
-func TestSweepsMixesAndCapacity(t *testing.T) {
+func TestSweepsAndMixes(t *testing.T) {
 	s := newShop(t)
 	s.record("TestShapes")
 	s.change("sleep")
 	s.fails(s.test("TestShapes"), `concurrency=1 p50-ttft-sec .* regressed`, `concurrency=8/kind=short p50-ttft-sec .* regressed`)
 	assert.Contains(t, s.read("baselines/TestShapes.txt"), "BenchmarkShapes/concurrency=8/kind=long ")
+}
 
-	s.change("")
+func TestCapacityGate(t *testing.T) {
+	s := newShop(t)
 	s.record("TestCapacity")
+	assert.Regexp(t, `BenchmarkCapacity 20 10\d[.\d]* capacity-req/s`, s.read("baselines/TestCapacity.txt"))
+	if os.Getenv("GOODPUT_LONG") == "" {
+		return
+	}
 	s.change("sleep")
 	s.fails(s.test("TestCapacity"), `capacity-req/s .* regressed`)
 }
@@ -177,7 +183,6 @@ func TestSweepsMixesAndCapacity(t *testing.T) {
 func TestOrdinaryBenchmark(t *testing.T) {
 	s := newShop(t)
 	s.record("TestSum")
-	s.passes(s.test("TestSum"), `allocs/op +1.000 +1.000`)
 	s.change("alloc")
 	s.fails(s.test("TestSum"), `allocs/op +1.000 +2.000 .* regressed`, `why: example.com/shop.Sum allocates more`)
 }

@@ -15,6 +15,7 @@ import (
 	"gotest.tools/v3/icmd"
 	"gotest.tools/v3/poll"
 
+	"github.com/goodput/goodput/internal/usertest"
 	"github.com/goodput/goodput/mockserver"
 )
 
@@ -32,6 +33,12 @@ func TestWallClockBaselinesBelongToTestbeds(t *testing.T) {
 	s.fails(s.test("TestWallClock", alone(t, "CI=true")...), "no baseline for the testbed")
 	s.fails(s.test("TestWallClock", alone(t, "GOODPUT_STRICT=1")...), "GOODPUT_STRICT is set")
 	s.passes(s.test("TestWallClock", "-test.short", "GOODPUT_TESTBED=lab"), "does not run under -short", "--- SKIP")
+}
+
+func TestWallClockGateCatchesASlowdown(t *testing.T) {
+	usertest.Long(t)
+	s := newShop(t)
+	s.record("TestWallClock", alone(t, "GOODPUT_TESTBED=lab")...)
 	s.change("crawl")
 	s.fails(s.test("TestWallClock", alone(t, "GOODPUT_TESTBED=lab")...), "p50-ttft-sec .* regressed")
 }

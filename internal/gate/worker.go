@@ -60,7 +60,7 @@ func (s Spec) work(ctx context.Context, t *testing.T, a assignment, reply func(a
 		if a.CPUProfile != "" {
 			return profileCPU(stage, w)
 		}
-		probes := engine.Probes{Reference: true}
+		probes := engine.Probes{Reference: a.Rate == 0} // a capacity trial's CPU is not judged
 		var sites map[string]cost.Spent
 		if a.Sites {
 			var stop func() map[string]cost.Spent

@@ -46,7 +46,7 @@ func New(upstream, variant string) http.Handler {
 		case "sleep":
 			time.Sleep(5 * time.Millisecond)
 		case "crawl":
-			time.Sleep(150 * time.Millisecond)
+			time.Sleep(300 * time.Millisecond)
 		case "spin":
 			burn()
 		}
