@@ -6,15 +6,15 @@ import (
 	"time"
 )
 
-// Slowdown keeps every usable core busy for some milliseconds, and returns how
+// Slowdown keeps so many cores busy for some milliseconds, and returns how
 // many times longer that took than it would on an idle machine: about 1 there,
 // and 2 when others want each core too.
-func Slowdown() float64 {
+func Slowdown(cores int) float64 {
 	if !FineCPU {
 		return 1
 	}
 	const span = 12 * time.Millisecond // longer than the head start that a scheduler gives a process on waking
-	cores := min(runtime.GOMAXPROCS(0), 4)
+	cores = min(cores, runtime.GOMAXPROCS(0))
 	start, before := time.Now(), CPU()
 	var spinners sync.WaitGroup
 	for range cores {

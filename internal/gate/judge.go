@@ -50,7 +50,12 @@ func (g *gate) judge(old *baseline.File, base *rounds.Binary) (*run, error) {
 		v = g.verdictOf(r, old)
 	}
 	if len(v.Errors) == 0 && (v.Status == verdict.Regressed || v.Status == verdict.Improved || r.behind) {
-		if r, err = g.measure(base, n, 2*g.Rounds, sameSettings); err != nil {
+		repeats = 2 * g.Rounds
+		// Sharing a core costs a round its caches, and the reference less. In a pair both sides pay.
+		if g.confirmingCPU = base == nil && !g.wall() && onlyCPURegressed(v); g.confirmingCPU {
+			repeats = g.Rounds
+		}
+		if r, err = g.measure(base, n, repeats, sameSettings); err != nil {
 			return nil, err
 		}
 		v = verdict.Confirm(v, g.verdictOf(r, old))
@@ -60,13 +65,22 @@ func (g *gate) judge(old *baseline.File, base *rounds.Binary) (*run, error) {
 	if !cost.FineCPU && g.inChildren() {
 		v.Notes = append(v.Notes, "CPU is not judged: this system counts processor time too coarsely")
 	}
-	r.doubt(&v)
+	if g.wall() {
+		r.doubt(&v)
+	}
 	g.report.Verdict, g.report.Trace = v, trace
 	overLimit := slices.ContainsFunc(v.Lines, func(l verdict.Line) bool { return l.OverLimit }) // which no baseline changes
 	if !g.env.update && !overLimit && (v.Failed() || v.Status == verdict.Improved) {
 		g.report.Command = recordCommand(g.module, g.t.Name())
 	}
 	return r, nil
+}
+
+func onlyCPURegressed(v verdict.Verdict) bool {
+	return v.Status == verdict.Regressed && !slices.ContainsFunc(v.Regressions(), func(l verdict.Line) bool {
+		def, _ := metrics.Lookup(l.Metric)
+		return def.Family != metrics.CPU
+	})
 }
 
 func onlyCPULooksWorse(v verdict.Verdict) bool {
@@ -83,6 +97,9 @@ func onlyCPULooksWorse(v verdict.Verdict) bool {
 
 func (g *gate) verdictOf(r *run, old *baseline.File) verdict.Verdict {
 	rules := g.Rules
+	if g.confirmingCPU {
+		rules.Crowding = r.crowding
+	}
 	g.measured, g.report.Old = g.file(r.now), nil
 	if r.base != nil {
 		old, rules.Paired = g.file(r.base), true

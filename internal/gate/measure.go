@@ -112,6 +112,7 @@ func (g *gate) point(binary *rounds.Binary, w load.Workload, a assignment) (answ
 type run struct {
 	now, base []pass
 	slowdown  float64       // the worst that the control saw beside a pass that was kept
+	crowding  float64       // the mean of those, less 1
 	quickest  time.Duration // of the passes
 	behind    bool          // the driver fell behind in such a pass
 }
@@ -119,7 +120,7 @@ type run struct {
 // disturbedAbove is the control's slowdown from which a machine counts as busy.
 const disturbedAbove = 1.3
 
-// measure runs n seeds. On the wall clock it may repeat so many passes that
+// measure runs n seeds. It may repeat so many passes that
 // the control shows were disturbed. After the first pass it calls check.
 func (g *gate) measure(base *rounds.Binary, n, repeats int, check func(settings map[string]string) error) (*run, error) {
 	r := &run{slowdown: 1, quickest: math.MaxInt64}
@@ -141,6 +142,7 @@ func (g *gate) measure(base *rounds.Binary, n, repeats int, check func(settings 
 			continue
 		}
 		r.now, r.slowdown, r.behind = append(r.now, now), max(r.slowdown, slowdown), r.behind || behind
+		r.crowding += (slowdown - 1) / float64(n)
 		if base != nil {
 			r.base = append(r.base, old)
 		}
@@ -170,10 +172,13 @@ func (g *gate) passes(base *rounds.Binary, seed int) (now, old pass, err error) 
 }
 
 func (g *gate) control() float64 {
-	if !g.wall() {
-		return 1
+	switch {
+	case g.wall():
+		return cost.Slowdown(4)
+	case g.confirmingCPU:
+		return cost.Slowdown(1)
 	}
-	return cost.Slowdown()
+	return 1
 }
 
 // awaitQuiet waits for the control to show a quiet machine. Each second of that uses up a repeat.

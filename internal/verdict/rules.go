@@ -22,6 +22,9 @@ type Rules struct {
 	// Instrumented is "-race" or "-cover" if the run was built with one.
 	Instrumented string
 
+	// Crowding is how many others, on average, shared a core with this run.
+	Crowding float64
+
 	// Tolerances are fractions of the baseline's figure. An entry also turns its metric on.
 	Tolerances map[string]float64
 	// Ignore lists metrics not to hold against the baseline. A "*" matches any
@@ -172,6 +175,10 @@ func (r Rules) margin(def metrics.Def) (m margin, loosened string) {
 	}
 	if why != "" && least > m.share {
 		m.share, loosened = least, "because "+why
+	}
+	// Each process on a round's core added up to a tenth to the ratio of unchanged code.
+	if def.Family == metrics.CPU && r.Crowding > 0.2 {
+		m.share, loosened = m.share+0.15*r.Crowding, "because other processes kept the machine busy"
 	}
 	return m, loosened
 }

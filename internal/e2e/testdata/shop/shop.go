@@ -65,7 +65,7 @@ func New(upstream, variant string) http.Handler {
 }
 
 func burn() {
-	for i := range uint64(1_000_000) {
+	for i := range uint64(3_000_000) {
 		spins = spins*31 + i
 	}
 }
