@@ -21,9 +21,9 @@ type trialCase struct {
 	paired  bool
 }
 
-// cases sizes the regressions from a recording of the sound gateway on this machine.
+// cases sizes the regressions from a recording of the sound gateway on the machine as it is.
 func (l *lab) cases() ([]trialCase, error) {
-	const manySpins = 1000
+	const manySpins = 300 // a few times what is needed
 	sound, err := l.medians(zoo.Variant{})
 	if err != nil {
 		return nil, err
@@ -73,12 +73,19 @@ func (l *lab) cases() ([]trialCase, error) {
 	return cases, nil
 }
 
-// medians records the streaming gate on a variant, and returns a function that looks its figures up.
+// medians records the streaming gate on a variant a few times, and returns a function that looks its figures up.
 func (l *lab) medians(v zoo.Variant) (func(metric string) float64, error) {
 	dir := filepath.Join(l.dir, "sizes")
-	if err := l.record(dir, zoo.Streaming, v); err != nil {
-		return nil, err
+	var all baseline.Row
+	for range 3 {
+		if err := l.record(dir, zoo.Streaming, v); err != nil {
+			return nil, err
+		}
+		f, err := baseline.Read(filepath.Join(dir, baseline.Path(".", "TestGate/"+zoo.Streaming, baseline.Setup{})))
+		if err != nil {
+			return nil, err
+		}
+		all.Rounds = append(all.Rounds, f.Rows[0].Rounds...)
 	}
-	f, err := baseline.Read(filepath.Join(dir, baseline.Path(".", "TestGate/"+zoo.Streaming, baseline.Setup{})))
-	return func(metric string) float64 { return verdict.Median(f.Rows[0].Samples(metric)) }, err
+	return func(metric string) float64 { return verdict.Median(all.Samples(metric)) }, nil
 }

@@ -49,10 +49,6 @@ func run(ctx context.Context, machines []string, pattern string, scale float64, 
 	if err != nil {
 		return err
 	}
-	cases, err := l.cases()
-	if err != nil {
-		return err
-	}
 	fmt.Println("| Case | Machine | Gates | Failed | Inconclusive | Plain benchstat failed |\n|---|---|---|---|---|---|")
 	for _, machine := range machines {
 		noise, quiet := context.WithCancel(ctx)
@@ -63,6 +59,10 @@ func run(ctx context.Context, machines []string, pattern string, scale float64, 
 			share = scale
 		} else if machine != "quiet" {
 			return fmt.Errorf("no machine is called %q", machine)
+		}
+		cases, err := l.cases()
+		if err != nil {
+			return err
 		}
 		for _, c := range cases {
 			if !wanted.MatchString(c.name) {
