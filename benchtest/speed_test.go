@@ -30,6 +30,7 @@ func TestHarnessCost(t *testing.T) {
 }
 
 func TestHarnessAllocatesNothingPerEvent(t *testing.T) {
+	usertest.NeedsPlainBuild(t) // the race detector makes sync.Pool drop what it is given
 	allocs := func(tokens int) float64 {
 		r := benchtest.Run(t, proxied(paced), benchtest.Workload{Stream: true, Concurrency: 4, Requests: 8, Warmup: 4, MaxTokens: tokens})
 		require.NoError(t, r.Err())

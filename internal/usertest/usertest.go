@@ -28,11 +28,11 @@ func Environ(extra ...string) []string {
 	return append(inherited, extra...)
 }
 
-// NeedsPlainBuild skips a test that records baselines with the running binary,
-// which a gate refuses under -race and -cover.
+// NeedsPlainBuild skips a test that counts costs with the running binary, which
+// -race and -cover distort.
 func NeedsPlainBuild(t *testing.T) {
 	if flag := rounds.Instrumentation(testing.CoverMode()); flag != "" {
-		t.Skipf("baselines are not recorded under %s", flag)
+		t.Skipf("costs are distorted under %s", flag)
 	}
 }
 
