@@ -2,8 +2,7 @@ package benchtest
 
 import (
 	"errors"
-	"fmt"
-	"strings"
+	"slices"
 	"time"
 
 	"github.com/goodput/goodput/internal/engine"
@@ -68,23 +67,17 @@ type Request struct {
 // Err is nil when every request succeeded, but for those that the workload hung
 // up on. Otherwise it counts the failures by outcome, with a message for each.
 func (r *Result) Err() error {
-	failed := len(r.Requests) - r.Outcomes[OK] - r.Outcomes[Cancelled]
-	if failed == 0 && r.Outcomes[OK] == 0 {
+	firstMessages := map[Outcome]string{}
+	for _, q := range slices.Backward(r.Requests) {
+		firstMessages[q.Outcome] = q.Message
+	}
+	if failures := engine.DescribeFailures(r.Outcomes, firstMessages); failures != "" {
+		return errors.New(failures)
+	}
+	if r.Outcomes[OK] == 0 {
 		return errors.New("no request succeeded")
 	}
-	if failed == 0 {
-		return nil
-	}
-	var b strings.Builder
-	fmt.Fprintf(&b, "%d of %d requests failed", failed, len(r.Requests))
-	told := map[Outcome]bool{OK: true, Cancelled: true}
-	for _, q := range r.Requests {
-		if !told[q.Outcome] {
-			told[q.Outcome] = true
-			fmt.Fprintf(&b, "\n    %d %s: %s", r.Outcomes[q.Outcome], q.Outcome, q.Message)
-		}
-	}
-	return errors.New(b.String())
+	return nil
 }
 
 // add takes in one point's round.

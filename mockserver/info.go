@@ -7,6 +7,24 @@ import (
 	"strings"
 )
 
+type serverInfo struct {
+	Model         string  `json:"model"`
+	Version       string  `json:"version"`
+	WarmupLatency float64 `json:"warmup_latency_ms"`
+}
+
+type modelList struct {
+	Object string        `json:"object"`
+	Data   []listedModel `json:"data"`
+}
+
+type listedModel struct {
+	ID      string `json:"id"`
+	Object  string `json:"object"`
+	Created int64  `json:"created"`
+	OwnedBy string `json:"owned_by"`
+}
+
 // serveInfo answers the routes that describe the mock. They take no slot, meet
 // no fault and stay out of the journal.
 func (m *Mock) serveInfo(w http.ResponseWriter, r *http.Request) {
@@ -30,13 +48,13 @@ func (m *Mock) serveInfo(w http.ResponseWriter, r *http.Request) {
 		}
 		writeJSON(w, status, map[string]string{"status": word})
 	case strings.HasSuffix(path, "/info"):
-		writeJSON(w, http.StatusOK, map[string]any{"model": models[0], "version": m.cfg.Version, "warmup_latency_ms": milliseconds(m.cfg.TTFT)})
+		writeJSON(w, http.StatusOK, serverInfo{models[0], m.cfg.Version, milliseconds(m.cfg.TTFT)})
 	case strings.HasSuffix(path, "/models"):
-		list := make([]map[string]any, len(models))
-		for i, name := range models {
-			list[i] = map[string]any{"id": name, "object": "model", "created": m.born.Unix(), "owned_by": "goodput"}
+		list := modelList{Object: "list"}
+		for _, name := range models {
+			list.Data = append(list.Data, listedModel{name, "model", m.born.Unix(), "goodput"})
 		}
-		writeJSON(w, http.StatusOK, map[string]any{"object": "list", "data": list})
+		writeJSON(w, http.StatusOK, list)
 	case strings.HasSuffix(path, "/metrics"):
 		m.serveMetrics(w, models[0])
 	default:
@@ -94,7 +112,7 @@ func (m *Mock) serveMetrics(w http.ResponseWriter, model string) {
 	}
 }
 
-func writeJSON(w http.ResponseWriter, status int, v any) {
+func writeJSON[T serverInfo | modelList | map[string]string | []int64 | json.RawMessage](w http.ResponseWriter, status int, v T) {
 	w.Header()["Content-Type"] = jsonType
 	w.WriteHeader(status)
 	_ = json.NewEncoder(w).Encode(v) // fails only if the client has left

@@ -56,14 +56,28 @@ type File struct {
 	Sites    []Site
 }
 
-// AddRound appends a round to the row of that name, which it adds if need be.
-func AddRound(rows []Row, name string, round Round) []Row {
-	i := slices.IndexFunc(rows, func(r Row) bool { return r.Name == name })
-	if i < 0 {
-		i, rows = len(rows), append(rows, Row{Name: name})
+// A Table gathers rounds into rows, in order of first appearance. The zero value is empty.
+type Table struct {
+	Rows  []Row
+	index map[string]int
+}
+
+// Add appends rounds to the row of that name.
+func (t *Table) Add(name string, rounds ...Round) {
+	if !t.Has(name) {
+		if t.index == nil {
+			t.index = map[string]int{}
+		}
+		t.index[name], t.Rows = len(t.Rows), append(t.Rows, Row{Name: name})
 	}
-	rows[i].Rounds = append(rows[i].Rounds, round)
-	return rows
+	row := &t.Rows[t.index[name]]
+	row.Rounds = append(row.Rounds, rounds...)
+}
+
+// Has reports whether there is a row of that name.
+func (t *Table) Has(name string) bool {
+	_, ok := t.index[name]
+	return ok
 }
 
 // Samples lists the metric's value in each round that has one.

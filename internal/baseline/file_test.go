@@ -15,6 +15,7 @@ import (
 
 	"github.com/goodput/goodput/internal/baseline"
 	"github.com/goodput/goodput/internal/metrics"
+	"github.com/goodput/goodput/internal/textfile"
 )
 
 // format1 is never regenerated: users have committed files like it.
@@ -161,7 +162,7 @@ func TestWholeAtEveryInstant(t *testing.T) {
 		data := []byte(strings.Replace(exampleText(t), "Unit", strings.Repeat("# padding\n", 1000*i)+"Unit", 1))
 		writers.Go(func() {
 			for range 10 {
-				assert.NoError(t, baseline.Replace(path, data))
+				assert.NoError(t, textfile.Replace(path, data))
 				_, err := baseline.Read(path)
 				assert.NoError(t, err)
 			}

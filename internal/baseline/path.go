@@ -14,6 +14,18 @@ import (
 // Dir is the folder below a module's root that holds its baselines.
 const Dir = "baselines"
 
+// ModuleRoot returns the nearest folder with a go.mod, from the absolute path dir upwards.
+func ModuleRoot(dir string) (string, error) {
+	for root := dir; ; root = filepath.Dir(root) {
+		if _, err := os.Stat(filepath.Join(root, "go.mod")); err == nil {
+			return root, nil
+		}
+		if root == filepath.Dir(root) {
+			return "", fmt.Errorf("%s is not in a Go module", dir)
+		}
+	}
+}
+
 const (
 	ext = ".txt"
 	// Two parts of this length, with their hashes, fit in a file name of 255 bytes.

@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"net/url"
-	"os"
 	"regexp"
 	"slices"
 	"strconv"
@@ -13,6 +12,7 @@ import (
 	"golang.org/x/perf/benchfmt"
 
 	"github.com/goodput/goodput/internal/metrics"
+	"github.com/goodput/goodput/internal/textfile"
 )
 
 // Read reads a baseline. If there is none, the error matches [io/fs.ErrNotExist].
@@ -28,11 +28,11 @@ func Read(path string) (*File, error) {
 var conflictMarker = regexp.MustCompile(`(?m)^(<{7}|>{7}|\|{7}|={7})( |\r?$)`)
 
 func readText(path string) (string, error) {
-	data, err := os.ReadFile(path)
+	data, err := textfile.Read(path)
 	if err != nil {
 		return "", err
 	}
-	text := strings.TrimPrefix(string(data), "\uFEFF")
+	text := string(data)
 	if at := conflictMarker.FindStringIndex(text); at != nil {
 		return "", fmt.Errorf("%s:%d: holds merge-conflict markers; take one side whole, or record it again",
 			path, 1+strings.Count(text[:at[0]], "\n"))
@@ -58,7 +58,7 @@ func parse(path, text string) (*File, error) {
 		}
 	}
 
-	var rows rowSet
+	var table Table
 	results := 0
 	_, err = scan(path, text, func(r *benchfmt.Result) error {
 		name, err := url.PathUnescape(r.Name.String())
@@ -77,7 +77,7 @@ func parse(path, text string) (*File, error) {
 			}
 			values[unit] = v.Value
 		}
-		rows.add(row, Round{r.Iters, values})
+		table.Add(row, Round{r.Iters, values})
 		results++
 		return nil
 	})
@@ -89,7 +89,7 @@ func parse(path, text string) (*File, error) {
 	case results == 0:
 		return nil, fmt.Errorf("%s: holds no results", path)
 	}
-	f.Rows = rows.rows
+	f.Rows = table.Rows
 	return f, nil
 }
 
@@ -224,22 +224,4 @@ func scan(path, text string, visit func(*benchfmt.Result) error) (benchfmt.UnitM
 		}
 	}
 	return r.Units(), r.Err()
-}
-
-// A rowSet gathers rounds into rows, in order of first appearance.
-type rowSet struct {
-	rows  []Row
-	index map[string]int
-}
-
-func (s *rowSet) add(name string, round Round) {
-	i, ok := s.index[name]
-	if !ok {
-		if s.index == nil {
-			s.index = map[string]int{}
-		}
-		i = len(s.rows)
-		s.index[name], s.rows = i, append(s.rows, Row{Name: name})
-	}
-	s.rows[i].Rounds = append(s.rows[i].Rounds, round)
 }

@@ -2,7 +2,6 @@ package baseline
 
 import (
 	"errors"
-	"fmt"
 	"io/fs"
 	"os"
 	"path"
@@ -16,15 +15,13 @@ func Unused(dir string, used []string) ([]string, error) {
 	if err != nil {
 		return nil, err
 	}
-	root, up := dir, ""
-	for {
-		if _, err := os.Stat(filepath.Join(root, "go.mod")); err == nil {
-			break
-		}
-		if filepath.Dir(root) == root {
-			return nil, fmt.Errorf("%s is not in a Go module", dir)
-		}
-		root, up = filepath.Dir(root), filepath.Join(up, "..")
+	root, err := ModuleRoot(dir)
+	if err != nil {
+		return nil, err
+	}
+	up, err := filepath.Rel(dir, root)
+	if err != nil {
+		return nil, err
 	}
 	gates := map[string]bool{}
 	for _, file := range used {

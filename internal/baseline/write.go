@@ -2,23 +2,21 @@ package baseline
 
 import (
 	"bytes"
-	"errors"
 	"fmt"
 	"maps"
 	"math"
 	"net/url"
-	"os"
 	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
 	"sync"
-	"time"
 	"unicode/utf8"
 
 	"golang.org/x/perf/benchfmt"
 
 	"github.com/goodput/goodput/internal/metrics"
+	"github.com/goodput/goodput/internal/textfile"
 )
 
 const (
@@ -43,35 +41,7 @@ func Write(path string, f *File) error {
 	if other := twin(filesIn(filepath.Dir(path)), stemOf(filepath.Base(path))); other != "" {
 		return fmt.Errorf("writing %s: its name differs only in case from %s; record it again to get a name of its own", path, other)
 	}
-	return Replace(path, data)
-}
-
-// Replace puts data at path atomically, making folders as needed.
-func Replace(path string, data []byte) error {
-	const prefix, suffix = ".goodput-", ".tmp"
-	dir := filepath.Dir(path)
-	if err := os.MkdirAll(dir, 0o777); err != nil {
-		return err
-	}
-	// A killed writer leaves its temporary file, which would get committed.
-	entries, _ := os.ReadDir(dir)
-	for _, e := range entries {
-		if strings.HasPrefix(e.Name(), prefix) && strings.HasSuffix(e.Name(), suffix) {
-			if info, err := e.Info(); err == nil && time.Since(info.ModTime()) > time.Minute {
-				os.Remove(filepath.Join(dir, e.Name()))
-			}
-		}
-	}
-	tmp, err := os.CreateTemp(dir, prefix+"*"+suffix)
-	if err != nil {
-		return err
-	}
-	defer os.Remove(tmp.Name())
-	_, err = tmp.Write(data)
-	if err := errors.Join(err, tmp.Chmod(0o644), tmp.Sync(), tmp.Close()); err != nil {
-		return err
-	}
-	return os.Rename(tmp.Name(), path)
+	return textfile.Replace(path, data)
 }
 
 // Format returns the file's text. It refuses what [Read] would refuse.

@@ -2,7 +2,6 @@ package conform
 
 import (
 	"net/http"
-	"strings"
 	"time"
 
 	"github.com/goodput/goodput/internal/load"
@@ -12,10 +11,6 @@ import (
 const healthy = "healthy"
 
 func broken(f mockserver.Fault) shot { return shot{reply: mockserver.Reply{Fault: f}} }
-
-func longWord(bytes int) shot {
-	return shot{reply: mockserver.Reply{Text: " " + strings.Repeat("x", bytes) + " end"}}
-}
 
 var checks = []check{{
 	name:   healthy,
@@ -66,8 +61,8 @@ var checks = []check{{
 	name:  "large-event",
 	cause: "bufio.Scanner's limit of 64 KiB a line; raise it with Scanner.Buffer, or use a bufio.Reader.",
 	scenes: []scene{
-		{upstream: "sends an event of 65 KB", play: intact(longWord(65 << 10))},
-		{upstream: "sends an event of 4 MB", play: intact(longWord(4_000_000))},
+		{upstream: "sends an event of 65 KB", play: intact(shot{longWord: 65 << 10})},
+		{upstream: "sends an event of 4 MB", play: intact(shot{longWord: 4_000_000})},
 	},
 }, {
 	name:  "failover",

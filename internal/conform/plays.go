@@ -58,7 +58,7 @@ func refused(t *trial) error {
 
 // cutInsideEvent cuts in the middle of a long word, wherever the API's events put it.
 func cutInsideEvent(t *trial) error {
-	s := longWord(20_000)
+	s := shot{longWord: 20_000}
 	s.reply.Fault = mockserver.Fault{Kind: mockserver.CutAtByte, Bytes: 10_000}
 	return notWhole(s)(t)
 }

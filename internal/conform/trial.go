@@ -30,8 +30,9 @@ func (w wrong) Error() string { return string(w) }
 
 // A shot is some requests, and how the mocks answer them.
 type shot struct {
-	reply    mockserver.Reply // its Text follows the generated words
+	reply    mockserver.Reply // but for its Text
 	words    int              // 0 is 8
+	longWord int              // the bytes of a word that follows them
 	attempts int              // that the fault strikes; 0 is everyAttempt
 	workload load.Workload    // how many requests, and how their clients behave
 	plain    bool
@@ -78,7 +79,10 @@ func (t *trial) respond(r mockserver.Request) mockserver.Reply {
 	for i := range cmp.Or(t.shot.words, 8) - 1 {
 		text.WriteString(" " + vocabulary[i%len(vocabulary)])
 	}
-	reply.Text = text.String() + reply.Text
+	if t.shot.longWord > 0 {
+		text.WriteString(" " + strings.Repeat("x", t.shot.longWord) + " end")
+	}
+	reply.Text = text.String()
 	return reply
 }
 

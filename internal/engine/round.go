@@ -71,7 +71,7 @@ func (s *Stage) Measure(w load.Workload, p Probes) (*Round, error) {
 		Measuring: m.start,
 		Warmed: func(sample *load.Sample) {
 			r.warmup = append(r.warmup, Request{Sample: sample})
-			if sample.Outcome != wire.OK && sample.Outcome != wire.Cancelled {
+			if sample.Outcome.Failed() {
 				r.WarmupFailures = append(r.WarmupFailures, fmt.Sprintf("%s: %s", sample.Outcome, sample.Message))
 			}
 		},
@@ -117,12 +117,10 @@ func (r *Round) summarise(w load.Workload) {
 	matched := !slices.ContainsFunc(r.Samples, func(q Request) bool { return q.Outcome == wire.OK && len(q.Marks) > 0 && q.Relay == nil })
 	for _, q := range r.Samples {
 		collector.Add(q.Sample)
-		if q.Forward != nil {
-			collector.AddForward(q.Kind, *q.Forward)
+		if !matched {
+			q.Relay = nil
 		}
-		for i := 0; matched && i < len(q.Relay); i++ {
-			collector.AddRelay(q.Kind, q.Relay[i])
-		}
+		collector.AddUpstream(q.Kind, q.Forward, q.Relay)
 	}
 	r.Summary = collector.Summary()
 	if r.Values == nil {
@@ -135,14 +133,24 @@ func (r *Round) Failures() string {
 	if r.Failed == 0 {
 		return ""
 	}
-	var b strings.Builder
-	fmt.Fprintf(&b, "%d of %d requests failed", r.Failed, r.Requests)
-	for _, outcome := range slices.Sorted(maps.Keys(r.Outcomes)) {
-		if outcome != wire.OK && outcome != wire.Cancelled {
-			fmt.Fprintf(&b, "\n    %d %s: %s", r.Outcomes[outcome], outcome, r.Messages[outcome])
+	return strings.TrimSpace(DescribeFailures(r.Outcomes, r.Messages) + "\n" + r.strayDials())
+}
+
+// DescribeFailures counts the failures among the outcomes, with a message for each. It is empty if there are none.
+func DescribeFailures[Outcome ~string](counts map[Outcome]int, messages map[Outcome]string) string {
+	var lines strings.Builder
+	var failed, all int
+	for _, outcome := range slices.Sorted(maps.Keys(counts)) {
+		n := counts[outcome]
+		if all += n; wire.Outcome(outcome).Failed() {
+			failed += n
+			fmt.Fprintf(&lines, "\n    %d %s: %s", n, outcome, messages[outcome])
 		}
 	}
-	return strings.TrimSpace(b.String() + "\n" + r.strayDials())
+	if failed == 0 {
+		return ""
+	}
+	return fmt.Sprintf("%d of %d requests failed%s", failed, all, &lines)
 }
 
 func (r *Round) strayDials() string {

@@ -8,6 +8,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/goodput/goodput/internal/baseline"
 	"github.com/goodput/goodput/internal/rounds"
 )
 
@@ -35,7 +36,7 @@ func readEnvironment(m rounds.Module) (environment, error) {
 	if e.out != "" && !filepath.IsAbs(e.out) {
 		e.out = filepath.Join(m.Root, e.out) // each package's tests run in their own folder
 	}
-	if rel, err := filepath.Rel(filepath.Join(m.Root, "baselines"), e.out); e.out != "" && err == nil && filepath.IsLocal(rel) {
+	if rel, err := filepath.Rel(filepath.Join(m.Root, baseline.Dir), e.out); e.out != "" && err == nil && filepath.IsLocal(rel) {
 		errs = append(errs, errors.New("GOODPUT_OUT is inside baselines/, where it would overwrite them; name another folder"))
 		e.out = ""
 	}

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"maps"
 	"math"
 	"math/rand/v2"
 	"slices"
@@ -214,37 +213,6 @@ func (g *gate) checkFailures(passes []pass) error {
 		return fmt.Errorf("%d of %d requests failed, more than the share of %v that AllowFailures allows. In one round, %s", failed, requests, g.AllowFailures, example)
 	}
 	return nil
-}
-
-// Figures that are worth a line in a baseline although gates do not judge them by default.
-var informative = []string{
-	metrics.Stat("mean", metrics.TTFT), metrics.Stat("mean", metrics.Latency), metrics.Stat("max", metrics.Relay),
-	metrics.Stat("p50", metrics.Forward), metrics.Stat("p99", metrics.Forward),
-	metrics.CPUPerReq, metrics.CPUPerToken, metrics.CPUShare, metrics.HeapPerStream, metrics.TimePerOp, metrics.CPUPerOp,
-}
-
-// Reported is whether a metric goes into benchmark files when nobody asks for it.
-func Reported(name string) bool {
-	def, _ := metrics.Lookup(name)
-	return def.Gated || slices.Contains(informative, name)
-}
-
-// file turns passes into what a baseline holds.
-func (g *gate) file(passes []pass) *baseline.File {
-	first := passes[0].first
-	f := &baseline.File{Test: g.t.Name(), Setup: first.Setup, Settings: first.Settings}
-	for _, p := range passes {
-		for _, row := range p.rows {
-			values := maps.Clone(row.Values)
-			maps.DeleteFunc(values, func(name string, _ float64) bool {
-				_, tolerated := g.Rules.Tolerances[name]
-				_, limited := g.Rules.Limits[name]
-				return !Reported(name) && !tolerated && !limited
-			})
-			f.Rows = baseline.AddRound(f.Rows, row.Name, baseline.Round{Requests: row.Requests, Values: values})
-		}
-	}
-	return f
 }
 
 // notes gathers what the first pass had to say, since the others say the same with other counts.

@@ -10,8 +10,7 @@ import (
 	"sync"
 	"time"
 
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
+	"github.com/goodput/goodput/internal/textfile"
 )
 
 const maxRecordBytes = 32 << 20
@@ -53,25 +52,12 @@ func (b *budget) Read(p []byte) (int, error) {
 	return n, err
 }
 
-// asText drops a byte order mark, and decodes what follows as the mark says.
-func asText(r io.Reader) io.Reader { return transform.NewReader(r, unicode.BOMOverride(transform.Nop)) }
-
-// ReadText reads a text file, without its byte order mark.
-func ReadText(path string) ([]byte, error) {
-	f, err := os.Open(path)
-	if err != nil {
-		return nil, err
-	}
-	defer f.Close()
-	return io.ReadAll(asText(f))
-}
-
 func openDataset(path string) (*dataset, error) {
 	f, err := os.Open(path)
 	if err != nil {
 		return nil, err
 	}
-	d := &dataset{file: f, budget: budget{asText(f), maxRecordBytes}}
+	d := &dataset{file: f, budget: budget{textfile.NewReader(f), maxRecordBytes}}
 	text := bufio.NewReaderSize(&d.budget, 64<<10)
 	head, err := text.Peek(text.Size())
 	if err != nil && !errors.Is(err, io.EOF) {
@@ -112,7 +98,7 @@ func (d *dataset) locate(err error) error {
 // lineAt returns the line of the first JSON value at or after an offset in the
 // text. It reads the file again, so that good records cost no counting.
 func (d *dataset) lineAt(offset int64) int {
-	text := bufio.NewReader(asText(io.NewSectionReader(d.file, 0, 1<<62)))
+	text := bufio.NewReader(textfile.NewReader(io.NewSectionReader(d.file, 0, 1<<62)))
 	for line := 1; ; offset-- {
 		c, err := text.ReadByte()
 		if err != nil || offset <= 0 && bytes.IndexByte([]byte(" \t\r\n,"), c) < 0 {

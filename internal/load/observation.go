@@ -7,6 +7,8 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+
+	"github.com/goodput/goodput/internal/textfile"
 )
 
 // An Observation is a /predict body, made from a folder.
@@ -19,7 +21,7 @@ type Observation struct {
 // ReadObservation reads dir/observation.json and the images that it names.
 func ReadObservation(dir string) (Observation, error) {
 	path := filepath.Join(dir, "observation.json")
-	data, err := ReadText(path)
+	data, err := textfile.Read(path)
 	if err != nil {
 		return Observation{}, err
 	}

@@ -65,19 +65,19 @@ func (c *Collector) Add(s *load.Sample) {
 	}
 }
 
-// AddRelay counts the time from the mock's send of one token to its arrival.
-func (c *Collector) AddRelay(kind string, d time.Duration) {
-	c.all.relay.addTime(d)
-	if t := c.kinds[kind]; t != nil {
-		t.relay.addTime(d)
-	}
-}
-
-// AddForward counts the time from a request's origin to its arrival at a mock.
-func (c *Collector) AddForward(kind string, d time.Duration) {
-	c.all.forward.addTime(d)
-	if t := c.kinds[kind]; t != nil {
-		t.forward.addTime(d)
+// AddUpstream counts what a mock knows of a request: the time from its origin to
+// the mock, unless that is nil, and from the mock's send of each token to its arrival.
+func (c *Collector) AddUpstream(kind string, forward *time.Duration, relay []time.Duration) {
+	for _, t := range []*tally{c.all, c.kinds[kind]} {
+		if t == nil {
+			continue
+		}
+		if forward != nil {
+			t.forward.addTime(*forward)
+		}
+		for _, d := range relay {
+			t.relay.addTime(d)
+		}
 	}
 }
 

@@ -99,7 +99,7 @@ func TestKindsAreReportedApart(t *testing.T) {
 		s.Kind = kind
 		c.Add(s)
 	}
-	c.AddRelay("b", 2*ms)
+	c.AddUpstream("b", nil, []time.Duration{2 * ms})
 	s := c.Summary()
 	a, b := s.Kinds["a"].Values, s.Kinds["b"].Values
 	assert.Equal(t, []float64{3, 2, 1}, []float64{s.Values["req/s"], a["req/s"], b["req/s"]})

@@ -13,6 +13,7 @@ import (
 	"strings"
 
 	"github.com/goodput/goodput/internal/baseline"
+	"github.com/goodput/goodput/internal/textfile"
 )
 
 const version = 1
@@ -45,8 +46,8 @@ func Save(outDir string, g Gate, now *baseline.File) error {
 	}
 	return errors.Join(
 		saveRun(run, &file),
-		baseline.Replace(stem+".json", append(data, '\n')),
-		baseline.Replace(stem+".md", []byte(markdown(g))),
+		textfile.Replace(stem+".json", append(data, '\n')),
+		textfile.Replace(stem+".md", []byte(markdown(g))),
 	)
 }
 
@@ -62,7 +63,7 @@ func saveRun(path string, f *baseline.File) error {
 	if err != nil {
 		return fmt.Errorf("writing %s: %w", path, err)
 	}
-	return baseline.Replace(path, data)
+	return textfile.Replace(path, data)
 }
 
 // storable leaves out the figures that neither format can hold. The verdict has named them.
@@ -111,12 +112,12 @@ func Load(dirs ...string) ([]Gate, error) {
 }
 
 func load(file string) (g Gate, ours bool, err error) {
-	data, err := os.ReadFile(file)
+	data, err := textfile.Read(file)
 	if err != nil || !bytes.Contains(data, []byte(`"goodput_report"`)) {
 		return g, false, err
 	}
 	var s stored
-	err = json.Unmarshal(bytes.TrimPrefix(data, []byte("\uFEFF")), &s)
+	err = json.Unmarshal(data, &s)
 	switch {
 	case s.Version > version:
 		return g, false, fmt.Errorf("%s is in format %d, and this goodput reads up to format %d; upgrade goodput", file, s.Version, version)

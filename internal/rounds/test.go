@@ -11,6 +11,8 @@ import (
 	"sync"
 	"testing"
 	"time"
+
+	"github.com/goodput/goodput/internal/baseline"
 )
 
 // Uncache keeps go test from caching this run of the package, whose result
@@ -54,15 +56,12 @@ type Module struct {
 
 // FindModule looks for go.mod from the package's folder upwards.
 func FindModule() (Module, error) {
-	for dir := packageDir; ; dir = filepath.Dir(dir) {
-		if _, err := os.Stat(filepath.Join(dir, "go.mod")); err == nil {
-			pkg, err := filepath.Rel(dir, packageDir)
-			return Module{dir, filepath.ToSlash(pkg)}, err
-		}
-		if dir == filepath.Dir(dir) {
-			return Module{}, fmt.Errorf("no go.mod in or above %s, so there is no place for baselines; run the test binary in its package's folder", packageDir)
-		}
+	root, err := baseline.ModuleRoot(packageDir)
+	if err != nil {
+		return Module{}, fmt.Errorf("%w, so there is no place for baselines; run the test binary in its package's folder", err)
 	}
+	pkg, err := filepath.Rel(root, packageDir)
+	return Module{root, filepath.ToSlash(pkg)}, err
 }
 
 // calls holds the verbs that running tests have used, as "verb test".

@@ -107,6 +107,9 @@ const (
 	Cancelled Outcome = "cancelled"
 )
 
+// Failed reports whether the request neither succeeded nor was hung up on purpose.
+func (o Outcome) Failed() bool { return o != OK && o != Cancelled }
+
 // DefaultMaxBytes is the default of [Options.MaxBytes].
 const DefaultMaxBytes = 64 << 20
 

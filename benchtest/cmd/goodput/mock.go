@@ -12,6 +12,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/goodput/goodput/internal/textfile"
 	"github.com/goodput/goodput/mockserver"
 )
 
@@ -62,7 +63,7 @@ func mockReplyFlags(fs *flag.FlagSet, cfg *mockserver.Config) {
 		return err
 	})
 	fs.Func("replay", "answer from the recording in this `file`", func(path string) (err error) {
-		cfg.Replay, err = os.ReadFile(path)
+		cfg.Replay, err = textfile.Read(path)
 		return err
 	})
 	fs.Func("fault", "add a fault, as `kind,setting=value,...`, for instance cut,after=3,first=2\n"+

@@ -8,11 +8,11 @@ import (
 	"flag"
 	"fmt"
 	"net/http"
-	"os"
 	"strconv"
 	"strings"
 	"time"
 
+	"github.com/goodput/goodput/internal/textfile"
 	"github.com/goodput/goodput/mockserver"
 )
 
@@ -98,12 +98,12 @@ type mockScriptLine struct {
 }
 
 func readMockScript(path string) (script []mockserver.Reply, _ error) {
-	data, err := os.ReadFile(path)
+	data, err := textfile.Read(path)
 	if err != nil {
 		return nil, err
 	}
 	number := 0
-	for line := range bytes.Lines(bytes.TrimPrefix(data, []byte("\uFEFF"))) {
+	for line := range bytes.Lines(data) {
 		if number++; len(bytes.TrimSpace(line)) == 0 {
 			continue
 		}

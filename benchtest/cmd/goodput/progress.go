@@ -11,7 +11,6 @@ import (
 	"golang.org/x/term"
 
 	"github.com/goodput/goodput/internal/load"
-	"github.com/goodput/goodput/internal/wire"
 )
 
 // A progress bar redraws one line of a terminal. Anywhere else it writes nothing.
@@ -57,7 +56,7 @@ func startProgress(stderr io.Writer, label string, w load.Workload) *progress {
 
 func (p *progress) add(s *load.Sample) {
 	p.done.Add(1)
-	if s.Outcome != wire.OK && s.Outcome != wire.Cancelled {
+	if s.Outcome.Failed() {
 		p.failed.Add(1)
 	}
 }

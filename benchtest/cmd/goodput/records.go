@@ -10,7 +10,6 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strconv"
 	"strings"
 	"time"
 
@@ -28,7 +27,7 @@ type records struct {
 
 	rowsFile *os.File
 	rows     *bufio.Writer // keeps its first error for Flush
-	table    []baseline.Row
+	table    baseline.Table
 }
 
 func (r *records) declare(fs *flag.FlagSet) {
@@ -140,7 +139,7 @@ func (r *records) row(round int, level string, s *load.Sample) {
 func (r *records) round(name string, s metrics.Summary) {
 	for _, row := range s.Rows(name) {
 		if row.Requests > 0 {
-			r.table = baseline.AddRound(r.table, row.Name, baseline.Round{Requests: row.Requests, Values: row.Values})
+			r.table.Add(row.Name, baseline.Round{Requests: row.Requests, Values: row.Values})
 		}
 	}
 }
@@ -151,8 +150,8 @@ func (r *records) close(benchmark string, failure error) error {
 	if r.rows != nil {
 		errs = append(errs, r.rows.Flush(), r.rowsFile.Close())
 	}
-	if r.benchPath != "" && len(r.table) > 0 {
-		text, err := baseline.Format(&baseline.File{Test: benchmark, Setup: baseline.Here(true), Rows: r.table})
+	if r.benchPath != "" && len(r.table.Rows) > 0 {
+		text, err := baseline.Format(&baseline.File{Test: benchmark, Setup: baseline.Here(true), Rows: r.table.Rows})
 		if err == nil {
 			err = os.WriteFile(r.benchPath, text, 0o666)
 		}
@@ -173,33 +172,3 @@ func serverMillis(seconds map[string]float64) map[string]float64 {
 	}
 	return ms
 }
-
-// A decimal is a JSON number with a fixed count of places, or null.
-type decimal struct {
-	value  float64
-	places int
-	ok     bool
-}
-
-func (d decimal) MarshalJSON() ([]byte, error) {
-	if !d.ok {
-		return []byte("null"), nil
-	}
-	return strconv.AppendFloat(nil, d.value, 'f', d.places, 64), nil
-}
-
-// An object is a JSON object that keeps its members in order.
-type object []string
-
-// add panics on a value that has no JSON form, which is this program's mistake.
-func (o *object) add(key string, value any) {
-	member, err := json.Marshal(map[string]any{key: value})
-	if err != nil {
-		panic(err)
-	}
-	*o = append(*o, string(member[1:len(member)-1]))
-}
-
-func (o object) bytes() []byte { return []byte("{" + strings.Join(o, ",") + "}\n") }
-
-func (o object) MarshalJSON() ([]byte, error) { return o.bytes(), nil }

@@ -1,14 +1,15 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"flag"
 	"fmt"
 	"io"
+	"os"
 	"path/filepath"
 
-	"github.com/goodput/goodput/internal/baseline"
 	"github.com/goodput/goodput/internal/report"
 	"github.com/goodput/goodput/internal/report/page"
 )
@@ -31,7 +32,7 @@ func reportFlags(fs *flag.FlagSet) action {
 		case "":
 			*out = filepath.Join(dirs[0], "report.html")
 		}
-		if err := baseline.Replace(*out, html); err != nil {
+		if err := cmp.Or(checkOutput(*out), os.WriteFile(*out, html, 0o666)); err != nil {
 			return misuse{err}
 		}
 		_, err = fmt.Fprintln(stdout, *out)

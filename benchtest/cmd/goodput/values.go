@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/goodput/goodput/internal/load"
+	"github.com/goodput/goodput/internal/textfile"
 )
 
 // parsed declares a flag whose text a function turns into *dst.
@@ -117,7 +118,7 @@ func jsonOrFile(s string) (string, error) {
 	if !isFile {
 		return s, nil
 	}
-	data, err := load.ReadText(path)
+	data, err := textfile.Read(path)
 	if err == nil && len(data) == 0 {
 		err = errors.New(path + " is empty")
 	}
