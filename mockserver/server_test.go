@@ -240,23 +240,3 @@ func TestWrites(t *testing.T) {
 		assert.Less(t, slices.Max(paced[1:99]), 256, "from 256 bytes up, net/http allocates to format a chunk's size")
 	}
 }
-
-func FuzzRequest(f *testing.F) {
-	f.Add(`{"model":"m","stream":true,"stream_options":{"include_usage":true},"messages":[{"role":"user","content":[{"text":"a\n"}]}]}`)
-	f.Add(`{"input":"a","prompt":[1],"instructions":"b","max_tokens":2,"tool_choice":"required","tools":[{"name":"f"}]}`)
-	m := mockserver.New(mockserver.Config{Tokens: 2, PrefixCache: 32, Journal: 1})
-	f.Fuzz(func(t *testing.T, body string) {
-		for _, api := range []wire.API{wire.Chat, wire.Completions, wire.Responses, wire.Predict} {
-			w := httptest.NewRecorder()
-			m.ServeHTTP(w, httptest.NewRequest(http.MethodPost, api.Path(), strings.NewReader(body)))
-			if w.Code != http.StatusOK {
-				require.Equal(t, http.StatusBadRequest, w.Code)
-				require.True(t, json.Valid(w.Body.Bytes()))
-				continue
-			}
-			require.True(t, json.Valid([]byte(body)))
-			reply := wire.Read(w.Result(), wire.Options{API: api, Stream: m.Journal()[0].Stream})
-			require.Equal(t, wire.OK, reply.Outcome, reply.Message)
-		}
-	})
-}

@@ -18,9 +18,9 @@ import (
 func TestKilledUpdateLeavesAWholeFile(t *testing.T) {
 	const rounds = 2000
 	if path := os.Getenv("BASELINE_TO_REWRITE"); path != "" {
-		f := &baseline.File{Test: "TestA", Setup: baseline.Here(false)}
+		f := &baseline.File{Test: "TestA", Setup: baseline.Here(false), Rows: []baseline.Row{{}}}
 		for range rounds {
-			f.Rows = baseline.AddRound(f.Rows, "", baseline.Round{Requests: 1, Values: metrics.Set{metrics.Throughput: 1}})
+			f.Rows[0].Rounds = append(f.Rows[0].Rounds, baseline.Round{Requests: 1, Values: metrics.Set{metrics.Throughput: 1}})
 		}
 		for start := time.Now(); time.Since(start) < time.Minute; fmt.Println("written") {
 			require.NoError(t, baseline.Write(path, f))

@@ -88,6 +88,7 @@ func moduleCache(t *testing.T) string {
 }
 
 func TestInstall(t *testing.T) {
+	usertest.NeedsGit(t)
 	t.Parallel()
 	inRoot(t, "mod", "download")
 	dependencies := fileURL(filepath.Join(inRoot(t, "env", "GOMODCACHE"), "cache", "download"))

@@ -12,7 +12,10 @@ import (
 	"github.com/goodput/goodput/internal/usertest"
 )
 
-func (s shop) commit() { require.NoError(s.t, usertest.Commit(s.dir)) }
+func (s shop) commit() {
+	usertest.NeedsGit(s.t)
+	require.NoError(s.t, usertest.Commit(s.dir))
+}
 
 func TestPairedRuns(t *testing.T) {
 	const base = "GOODPUT_BASE=HEAD"

@@ -17,7 +17,8 @@ import (
 var binary string
 
 func TestMain(m *testing.M) {
-	dir, err := os.MkdirTemp("", "goodput-e2e")
+	usertest.KeepTempWithBinary()
+	dir, err := os.MkdirTemp(os.Getenv("GOTMPDIR"), "shop")
 	if err == nil {
 		defer os.RemoveAll(dir)
 		err = writeShop(dir)

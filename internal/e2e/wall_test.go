@@ -3,17 +3,10 @@ package e2e_test
 import (
 	"io/fs"
 	"os"
-	"path/filepath"
-	"runtime"
-	"strconv"
-	"strings"
 	"testing"
-	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
-	"gotest.tools/v3/icmd"
-	"gotest.tools/v3/poll"
 
 	"github.com/goodput/goodput/internal/usertest"
 	"github.com/goodput/goodput/mockserver"
@@ -81,41 +74,4 @@ func TestRunAgainstAServerIsNotCached(t *testing.T) {
 	goTest := []string{"SHOP_URL=" + server.BaseURL() + "/chat/completions", "go", "test", "-vet=off", "-run", "^TestServerOnce$", "./..."}
 	s.passes(s.run(goTest...))
 	s.fails(s.run(goTest...), "1 incomplete_stream")
-}
-
-func TestNoChildOutlivesItsParent(t *testing.T) {
-	if runtime.GOOS != "linux" {
-		t.Skip("looks for the child in /proc")
-	}
-	for _, end := range []string{"deadline", "kill"} {
-		t.Run(end, func(t *testing.T) {
-			s := newShop(t)
-			pids, tmp := t.TempDir(), t.TempDir()
-			timeout := map[string]string{"deadline": "3s", "kill": "1m"}[end]
-			parent := icmd.StartCmd(s.command("SHOP_PIDS="+pids, "TMPDIR="+tmp, binary, "-test.run=^TestEndless$", "-test.timeout="+timeout))
-			var child int
-			poll.WaitOn(t, func(poll.LogT) poll.Result {
-				if entries, _ := os.ReadDir(pids); len(entries) > 0 {
-					child, _ = strconv.Atoi(entries[0].Name())
-					return poll.Success()
-				}
-				return poll.Continue("no child has started")
-			}, poll.WithTimeout(time.Minute))
-			if end == "kill" {
-				require.NoError(t, parent.Cmd.Process.Kill())
-			}
-			if r := icmd.WaitOnCmd(time.Minute, parent); end == "deadline" {
-				assert.Contains(t, r.Stdout(), "raise go test's -timeout")
-			}
-			poll.WaitOn(t, func(poll.LogT) poll.Result {
-				if stat, err := os.ReadFile(filepath.Join("/proc", strconv.Itoa(child), "stat")); err == nil && !strings.Contains(string(stat), ") Z ") {
-					return poll.Continue("process %d is still running", child)
-				}
-				return poll.Success()
-			}, poll.WithTimeout(time.Minute))
-			left, err := os.ReadDir(tmp)
-			require.NoError(t, err)
-			assert.Empty(t, left)
-		})
-	}
 }

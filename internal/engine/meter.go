@@ -85,7 +85,8 @@ func (m *meter) between(ended int) {
 	if m.planned == 0 {
 		slices = 1 - min(1, ended%32)
 	}
-	if slices > 0 {
+	// In a round of a few milliseconds, more of the reference would only cost time.
+	if slices > 0 && m.reference != nil && m.counter.Ahead() {
 		m.runReference(slices * referenceSteps)
 	}
 }
@@ -97,6 +98,9 @@ func (m *meter) stop() {
 	m.stage.Settle(0)
 	m.edge()
 	m.spent = m.counter.Spent()
+	if m.reference != nil && m.stage.target.Simulated() {
+		m.round.Slowdown = m.counter.Slowdown()
+	}
 	if m.probes.Stop != nil {
 		m.probes.Stop()
 	}

@@ -19,13 +19,13 @@ func (g *gate) explain(old []baseline.Site, base *rounds.Binary) {
 		return
 	}
 	g.report.Explanations = verdict.Patterns(v)
-	regressed := func(families ...metrics.Family) bool {
+	grew := func(families ...metrics.Family) bool {
 		return slices.ContainsFunc(v.Regressions(), func(l verdict.Line) bool {
 			def, _ := metrics.Lookup(l.Metric)
 			return slices.Contains(families, def.Family)
 		})
 	}
-	if regressed(metrics.Allocs, metrics.Bytes) {
+	if grew(metrics.Allocs, metrics.Bytes) {
 		now, err := g.sites(nil)
 		if err == nil && base != nil {
 			old, err = g.sites(base)
@@ -36,7 +36,7 @@ func (g *gate) explain(old []baseline.Site, base *rounds.Binary) {
 			g.report.Explanations = append(g.report.Explanations, verdict.GrownSites(old, now)...)
 		}
 	}
-	if regressed(metrics.CPU) {
+	if grew(metrics.CPU) {
 		if path, err := g.profile(); err != nil {
 			g.note("no CPU profile: " + err.Error())
 		} else {

@@ -62,11 +62,10 @@ type gate struct {
 	module rounds.Module
 	path   string // of the baseline
 
-	confirmingCPU bool // simulated rounds have a control beside them too
-	iterations    int  // of a benchmark's round; 0 until known
-	report        report.Gate
-	measured      *baseline.File // the run that was judged last
-	recorded      string         // what an update did
+	iterations int // of a benchmark's round; 0 until known
+	report     report.Gate
+	measured   *baseline.File // the run that was judged last
+	recorded   string         // what an update did
 }
 
 // A skip is a reason not to judge.
@@ -77,6 +76,7 @@ func Run(t *testing.T, s Spec) {
 	t.Helper()
 	if rounds.InChild() {
 		rounds.Serve(t, verb, func(a assignment, reply func(answer)) error {
+			load.Trust(a.Surveys)
 			if err := s.resolve(); err != nil {
 				return err
 			}

@@ -2,9 +2,7 @@ package gate
 
 import (
 	"errors"
-	"fmt"
 	"maps"
-	"math"
 	"slices"
 	"strings"
 
@@ -16,49 +14,11 @@ import (
 )
 
 // judge measures, and holds the run against the base binary if there is one,
-// else against old, else against the limits alone. Whatever moved is measured
-// again before it counts.
+// else against old, else against the limits alone.
 func (g *gate) judge(old *baseline.File, base *rounds.Binary) (*run, error) {
-	sameSettings := func(now map[string]string) error {
-		if old == nil || g.env.update {
-			return nil
-		}
-		if changes := baseline.DiffSettings(old.Settings, now); len(changes) > 0 {
-			g.report.Command = recordCommand(g.module, g.t.Name())
-			return errors.New("the settings differ from the baseline's:\n    " + strings.Join(changes, "\n    "))
-		}
-		return nil
-	}
-	// A disturbance only makes this side look worse, so a first run against a file can bear it.
-	repeats := 0
-	if g.env.update || base != nil {
-		repeats = g.Rounds
-	}
-	n := g.Rounds
-	r, err := g.measure(base, n, repeats, sameSettings)
+	r, v, err := g.confirmed(old, base)
 	if err != nil {
 		return nil, err
-	}
-	v := g.verdictOf(r, old)
-	// Ten pairs cannot tell a few percent of CPU from noise. When it looks worse
-	// and nothing else does, the judging starts over with three times as many.
-	if base != nil && !g.wall() && onlyCPULooksWorse(v) && g.hasTimeFor(2*3*n, 2*r.quickest) {
-		n *= 3
-		if r, err = g.measure(base, n, repeats, sameSettings); err != nil {
-			return nil, err
-		}
-		v = g.verdictOf(r, old)
-	}
-	if len(v.Errors) == 0 && (v.Status == verdict.Regressed || v.Status == verdict.Improved || r.behind) {
-		repeats = 2 * g.Rounds
-		// Sharing a core costs a round its caches, and the reference less. In a pair both sides pay.
-		if g.confirmingCPU = base == nil && !g.wall() && onlyCPURegressed(v); g.confirmingCPU {
-			repeats = g.Rounds
-		}
-		if r, err = g.measure(base, n, repeats, sameSettings); err != nil {
-			return nil, err
-		}
-		v = verdict.Confirm(v, g.verdictOf(r, old))
 	}
 	notes, trace := r.notes()
 	v.Notes = slices.Concat(g.report.Verdict.Notes, notes, v.Notes)
@@ -76,30 +36,81 @@ func (g *gate) judge(old *baseline.File, base *rounds.Binary) (*run, error) {
 	return r, nil
 }
 
-func onlyCPURegressed(v verdict.Verdict) bool {
-	return v.Status == verdict.Regressed && !slices.ContainsFunc(v.Regressions(), func(l verdict.Line) bool {
-		def, _ := metrics.Lookup(l.Metric)
-		return def.Family != metrics.CPU
-	})
+// confirmed judges a run, and measures whatever moved again before it counts.
+//
+// A round that shares its core loses its caches, and uses more CPU for the same
+// work. So disturbed passes are repeated where a baseline or a verdict rests on them.
+func (g *gate) confirmed(old *baseline.File, base *rounds.Binary) (r *run, v verdict.Verdict, err error) {
+	n := g.Rounds
+	measure := func(repeats int) bool {
+		r, err = g.measure(base, n, repeats, func(now map[string]string) error { return g.sameSettings(old, now) })
+		return err == nil
+	}
+	repeats := 0 // a disturbance only makes this side look worse, so a first run against a file can bear it
+	if g.env.update || base != nil && g.wall() {
+		repeats = n
+	}
+	if !measure(repeats) {
+		return nil, v, err
+	}
+	v = g.verdictOf(r, old, 0)
+	// Ten pairs cannot tell a few percent of CPU from noise, so the judging starts over with twice as many.
+	if base != nil && !g.wall() && onlyCPU(v, slightlyWorse) && g.hasTimeFor(2*2*n, 2*r.quickest) {
+		if n *= 2; !measure(n) {
+			return nil, v, err
+		}
+		v = g.verdictOf(r, old, 0)
+	}
+	if len(v.Errors) > 0 || v.Status != verdict.Regressed && v.Status != verdict.Improved && !r.behind {
+		return r, v, nil
+	}
+	if g.wall() || g.env.update || onlyCPU(v, regressed) {
+		repeats = 2 * n
+	}
+	if !measure(repeats) {
+		return nil, v, err
+	}
+	crowding := r.crowding
+	if g.wall() || base != nil { // doubt deals with the first, and in a pair both sides pay
+		crowding = 0
+	}
+	return r, verdict.Confirm(v, g.verdictOf(r, old, crowding)), nil
 }
 
-func onlyCPULooksWorse(v verdict.Verdict) bool {
-	suspect := false
+func (g *gate) sameSettings(old *baseline.File, now map[string]string) error {
+	if old == nil || g.env.update {
+		return nil
+	}
+	if changes := baseline.DiffSettings(old.Settings, now); len(changes) > 0 {
+		g.report.Command = recordCommand(g.module, g.t.Name())
+		return errors.New("the settings differ from the baseline's:\n    " + strings.Join(changes, "\n    "))
+	}
+	return nil
+}
+
+// onlyCPU reports whether the verdict hangs on a line of CPU that looks a certain way: nothing else fails it.
+func onlyCPU(v verdict.Verdict, looks func(verdict.Line) bool) bool {
+	found := false
 	for _, l := range v.Lines {
-		if def, _ := metrics.Lookup(l.Metric); def.Family == metrics.CPU && l.Status != verdict.NotJudged && !l.OverLimit {
-			suspect = suspect || l.New > l.Old*(1+l.Tolerance*3/4) && l.New < l.Old*(1.25+l.Tolerance)
-		} else if l.Status == verdict.Regressed {
+		if def, _ := metrics.Lookup(l.Metric); def.Family == metrics.CPU && l.Status != verdict.NotJudged {
+			found = found || looks(l)
+		} else if regressed(l) {
 			return false
 		}
 	}
-	return suspect && len(v.Errors) == 0
+	return found && len(v.Errors) == 0
 }
 
-func (g *gate) verdictOf(r *run, old *baseline.File) verdict.Verdict {
+func regressed(l verdict.Line) bool { return l.Status == verdict.Regressed }
+
+// slightlyWorse is from just inside the tolerance to where no more evidence is needed.
+func slightlyWorse(l verdict.Line) bool {
+	return l.New > l.Old*(1+l.Tolerance*3/4) && l.New < l.Old*(1.25+l.Tolerance)
+}
+
+func (g *gate) verdictOf(r *run, old *baseline.File, crowding float64) verdict.Verdict {
 	rules := g.Rules
-	if g.confirmingCPU {
-		rules.Crowding = r.crowding
-	}
+	rules.Crowding = crowding
 	g.measured, g.report.Old = g.file(r.now), nil
 	if r.base != nil {
 		old, rules.Paired = g.file(r.base), true
@@ -117,39 +128,4 @@ func (g *gate) verdictOf(r *run, old *baseline.File) verdict.Verdict {
 	}
 	g.report.New = g.measured.Rows
 	return verdict.Judge(g.report.Old, g.measured.Rows, rules)
-}
-
-// doubt makes a verdict inconclusive when the machine or the driver could be behind it.
-func (r *run) doubt(v *verdict.Verdict) {
-	switch {
-	case len(v.Errors) > 0:
-	case r.behind:
-		v.Status, v.Reason = verdict.Inconclusive, "the driver kept falling behind its schedule, so the times are partly its own; lower the rate, or use a quieter machine"
-	case v.Status == verdict.Regressed && r.slowdown > disturbedAbove && !slices.ContainsFunc(v.Regressions(), r.beyondDisturbance):
-		v.Status, v.Reason = verdict.Inconclusive, fmt.Sprintf("other processes kept this machine busy (a control ran %.1f times slower), which could explain the figures", r.slowdown)
-	}
-}
-
-// beyondDisturbance reports whether a regression is too large for a busy machine to explain.
-func (r *run) beyondDisturbance(l verdict.Line) bool {
-	const timeSlices = 0.010 // seconds that waiting for a core can add, per unit of slowdown
-	def, _ := metrics.Lookup(l.Metric)
-	switch {
-	case def.Family == metrics.Allocs, def.Family == metrics.Bytes, l.Metric == metrics.UpstreamCalls, l.Metric == metrics.Tokens:
-		return true
-	case l.OldRounds == 0:
-		return false
-	case def.Time:
-		// Only the part of a time that is spent computing stretches, and which part that is is unknown.
-		return l.New-l.Old > timeSlices*r.slowdown && (l.New > l.Old*2*r.slowdown || !def.Tail && l.New-l.Old > 3*timeSlices*r.slowdown && r.idle())
-	}
-	return l.Metric != metrics.UpstreamConns && math.Abs(math.Log(l.New/l.Old)) > math.Log(2*r.slowdown) && def.Family == metrics.CPU
-}
-
-// idle reports whether the run mostly waited, so that sharing the cores cannot have stretched it.
-func (r *run) idle() bool {
-	return !slices.ContainsFunc(r.now, func(p pass) bool {
-		share, measured := p.first.Summary.Values[metrics.CPUShare]
-		return !measured || share*r.slowdown > 0.5
-	})
 }

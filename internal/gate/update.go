@@ -82,7 +82,7 @@ func (g *gate) record(r *run, why string) (err error) {
 	// What differed from the old file has been accepted.
 	v := &g.report.Verdict
 	v.Status, v.Errors, v.Reason = verdict.Recorded, nil, ""
-	if r.slowdown > disturbedAbove {
+	if 1+r.crowding > disturbedAbove || g.wall() && r.slowdown > disturbedAbove {
 		g.note("other processes kept this machine busy, so the baseline may be too slow; delete it and record again when it is quiet")
 	}
 	g.recorded = fmt.Sprintf("Recorded %s: %s.", g.report.Baseline, why)

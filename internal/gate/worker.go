@@ -5,10 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
-	"path/filepath"
-	"runtime/pprof"
-	"slices"
 	"strconv"
 	"testing"
 	"time"
@@ -31,12 +27,14 @@ type assignment struct {
 	Calibrate  bool   // find out how many iterations a benchmark needs
 	Sites      bool   // add the allocation sites; the figures are then distorted
 	CPUProfile string // write a profile there, likewise
+	Surveys    []load.Survey
 }
 
 type answer struct {
 	Setup          baseline.Setup
 	Settings       map[string]string
 	Summary        metrics.Summary
+	Slowdown       float64 // from sharing a core; 0 if the round cannot tell
 	Failures       string
 	WarmupFailures []string
 	Mismatches     string
@@ -70,7 +68,7 @@ func (s Spec) work(ctx context.Context, t *testing.T, a assignment, reply func(a
 		if err != nil {
 			return err
 		}
-		out.Summary, out.Sites = round.Summary, topSites(sites, round.Requests)
+		out.Summary, out.Slowdown, out.Sites = round.Summary, round.Slowdown, topSites(sites, round.Requests)
 		out.Failures, out.WarmupFailures, out.Mismatches = round.Failures(), round.WarmupFailures, round.Mismatches()
 		if a.Describe {
 			out.Trace = trace(round.Samples)
@@ -88,61 +86,6 @@ func (s Spec) describe(settings map[string]string) {
 	if s.Rounds != DefaultRounds {
 		settings["Rounds"] = strconv.Itoa(s.Rounds)
 	}
-}
-
-// serve is work in a child, which may have been asked for a profile.
-func (s Spec) serve(t *testing.T, a assignment, reply func(answer)) error {
-	if a.CPUProfile == "" {
-		return s.work(t.Context(), t, a, reply)
-	}
-	if err := os.MkdirAll(filepath.Dir(a.CPUProfile), 0o755); err != nil {
-		return err
-	}
-	f, err := os.Create(a.CPUProfile)
-	if err != nil {
-		return err
-	}
-	// Outside the bubble, whose clock the profiler's writer would stop.
-	if err = pprof.StartCPUProfile(f); err == nil {
-		err = s.work(t.Context(), t, a, func(answer) {})
-		pprof.StopCPUProfile()
-	}
-	if info, _ := f.Stat(); f.Close() == nil && info != nil && info.Size() > 0 {
-		reply(answer{}) // trouble in tearing down does not spoil a profile
-	}
-	return err
-}
-
-// profileCPU repeats a round until the profiler, at 100 samples a second, has had enough to see.
-func profileCPU(stage *engine.Stage, w load.Workload) error {
-	for start, spent := cost.CPU(), time.Duration(0); spent < time.Second; spent = cost.CPU() - start {
-		if _, err := stage.Measure(w, engine.Probes{}); err != nil {
-			if spent > 0 {
-				break // repeats share one journal, which can fill up
-			}
-			return err
-		}
-		if !stage.Simulated() {
-			break
-		}
-	}
-	return nil
-}
-
-func topSites(byFunc map[string]cost.Spent, requests int) []baseline.Site {
-	const most = 40
-	var sites []baseline.Site
-	for name, spent := range byFunc {
-		site := baseline.Site{Func: name, Allocs: float64(spent.Allocs) / float64(requests), Bytes: float64(spent.Bytes) / float64(requests)}
-		if site.Allocs >= 0.1 || site.Bytes >= 64 {
-			sites = append(sites, site)
-		}
-	}
-	weight := func(s baseline.Site) float64 { return s.Bytes + 64*s.Allocs }
-	slices.SortFunc(sites, func(a, b baseline.Site) int {
-		return cmp.Or(cmp.Compare(weight(b), weight(a)), cmp.Compare(a.Func, b.Func))
-	})
-	return sites[:min(len(sites), most)]
 }
 
 // trace keeps what a report can draw: the first requests, and the token arrivals of the first of those.

@@ -7,8 +7,6 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"sync"
-	"time"
 
 	"github.com/goodput/goodput/internal/textfile"
 )
@@ -70,7 +68,7 @@ func openDataset(path string) (*dataset, error) {
 	case bytes.HasPrefix(head, []byte("{")):
 		d.format = newJSONFormat(text, false, d.lineAt)
 	default:
-		d.format = newAzureFormat(text)
+		d.format = newAzureFormat(text, head)
 	}
 	return d, nil
 }
@@ -107,62 +105,5 @@ func (d *dataset) lineAt(offset int64) int {
 		if c == '\n' {
 			line++
 		}
-	}
-}
-
-// A survey is what one reading of a whole data file found.
-type survey struct {
-	records int
-	length  time.Duration // from the first timestamp to the last
-	untimed error         // why its times cannot be replayed
-}
-
-type fileVersion struct {
-	path           string
-	size, modified int64
-}
-
-var surveys sync.Map // fileVersion to survey
-
-func surveyFile(path string) (survey, error) {
-	info, err := os.Stat(path)
-	if err != nil {
-		return survey{}, err
-	}
-	if !info.Mode().IsRegular() {
-		return survey{}, fmt.Errorf("%s is not a regular file", path)
-	}
-	version := fileVersion{path, info.Size(), info.ModTime().UnixNano()}
-	if known, ok := surveys.Load(version); ok {
-		return known.(survey), nil
-	}
-	d, err := openDataset(path)
-	if err != nil {
-		return survey{}, err
-	}
-	defer d.close()
-	var s survey
-	var first time.Duration
-	for ; ; s.records++ {
-		r, err := d.next()
-		if errors.Is(err, io.EOF) {
-			surveys.Store(version, s)
-			return s, nil
-		}
-		if err != nil {
-			return survey{}, err
-		}
-		at := r.turns[0].at
-		if s.records == 0 {
-			first = at
-		}
-		switch {
-		case s.untimed != nil:
-		case !r.timed:
-			s.untimed = d.locate(errors.New("the record has no timestamp"))
-		case at-first < s.length:
-			s.untimed = d.locate(errors.New("the timestamp is earlier than the one before"))
-		}
-		s.length = at - first
 	}
 }

@@ -7,6 +7,7 @@ import (
 	"os"
 	"path/filepath"
 	"runtime"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -83,6 +84,25 @@ func TestAzureTrace(t *testing.T) {
 	assert.Equal(t, 9, got[1].MaxTokens)
 	w := load.Workload{Arrivals: load.Trace, Prompts: load.Prompts{File: writeFile(t, "trace.csv", azure)}}
 	assert.Equal(t, []time.Duration{0, 500 * ms}, origins(t, w, takes(0), load.Options{}))
+}
+
+func TestTraceWithOtherSeparators(t *testing.T) {
+	for _, separator := range []string{";", "\t"} {
+		assert.Equal(t, requestsFrom(t, azure, load.Workload{}), requestsFrom(t, strings.ReplaceAll(azure, ",", separator), load.Workload{}))
+	}
+}
+
+func TestTrustedSurveyIsNotRepeated(t *testing.T) {
+	w := load.Workload{Prompts: load.Prompts{File: writeFile(t, "data", promptLines)}}
+	require.Equal(t, 3, w.Planned())
+	surveys := load.Surveys()
+	surveys = slices.DeleteFunc(surveys, func(s load.Survey) bool { return s.File.Path != w.Prompts.File })
+	surveys[0].Records = 7
+	load.Trust(surveys)
+	assert.Equal(t, 7, w.Planned())
+
+	require.NoError(t, os.WriteFile(w.Prompts.File, []byte(promptLines+promptLines), 0o600))
+	assert.Equal(t, 6, w.Planned(), "a file that has changed is read again")
 }
 
 func TestFilesAsPeopleSaveThem(t *testing.T) {

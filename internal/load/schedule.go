@@ -26,9 +26,9 @@ func (w Workload) Planned() int {
 	}
 	s, _ := surveyFile(w.Prompts.File) // Validate reports the error
 	if w.Arrivals == Trace {
-		return bound(s.records - w.Warmup)
+		return bound(s.Records - w.Warmup)
 	}
-	return cmp.Or(w.Requests, s.records)
+	return cmp.Or(w.Requests, s.Records)
 }
 
 func (w Workload) speed() float64 { return cmp.Or(w.Speed, 1) }

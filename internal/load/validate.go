@@ -265,8 +265,8 @@ func (c *checker) plan(w Workload) {
 	case w.Arrivals == Trace:
 		s, _ := surveyFile(w.Prompts.File) // its error has been reported
 		c.fail("Prompts.File", s.untimed)
-		c.refuse(s.records <= w.Warmup, "Warmup", "takes all %d records of the trace: nothing to send", s.records)
-		c.refuse(s.length.Seconds() > maxSchedule.Seconds()*w.speed(), "Arrivals", "the trace would last over a year")
+		c.refuse(s.Records <= w.Warmup, "Warmup", "takes all %d records of the trace: nothing to send", s.Records)
+		c.refuse(s.Length.Seconds() > maxSchedule.Seconds()*w.speed(), "Arrivals", "the trace would last over a year")
 	case len(w.Stages) > 0:
 		c.refuse(w.Planned() == 0, "Stages", "add up to less than one request: nothing to send")
 	case w.Rate > 0:

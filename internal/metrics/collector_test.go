@@ -129,7 +129,7 @@ func TestSketchIsWithinATenthOfAPercent(t *testing.T) {
 		values := make([]float64, 300_000)
 		for i := range values {
 			values[i] = draw()
-			c.AddRelay("", time.Duration(values[i]))
+			c.AddUpstream("", nil, []time.Duration{time.Duration(values[i])})
 		}
 		slices.Sort(values)
 		got := c.Summary().Values

@@ -43,6 +43,21 @@ func Long(t *testing.T) {
 	}
 }
 
+// NeedsGit skips a test on a machine without git.
+func NeedsGit(t *testing.T) {
+	if _, err := exec.LookPath("git"); err != nil {
+		t.Skip(err)
+	}
+}
+
+// KeepTempWithBinary puts t.TempDir's folders, and those of go commands, beside the
+// test binary. go test removes that folder even after a panic, a timeout or Ctrl-C.
+func KeepTempWithBinary() {
+	if self, err := os.Executable(); err == nil && os.Getenv("GOTMPDIR") == "" {
+		_ = os.Setenv("GOTMPDIR", filepath.Dir(self)) // fails only on a bad name
+	}
+}
+
 // Root returns this module's folder.
 var Root = sync.OnceValues(func() (string, error) {
 	return Command("", "go", "list", "-m", "-f", "{{.Dir}}", Module)

@@ -19,6 +19,11 @@ import (
 	"github.com/goodput/goodput/internal/zoo"
 )
 
+func TestMain(m *testing.M) {
+	usertest.KeepTempWithBinary()
+	m.Run()
+}
+
 // TestSubject is meant to fail, so the other tests run it in processes of their own.
 func TestSubject(t *testing.T) {
 	if _, err := os.Stat(zoo.VariantFile); err != nil {

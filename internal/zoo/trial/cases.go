@@ -1,6 +1,7 @@
 package main
 
 import (
+	"log"
 	"math"
 	"path/filepath"
 	"time"
@@ -21,7 +22,7 @@ type trialCase struct {
 	paired  bool
 }
 
-// cases sizes the regressions from a recording of the sound gateway on the machine as it is.
+// cases sizes the regressions from a recording of the sound gateway on the quiet machine.
 func (l *lab) cases() ([]trialCase, error) {
 	const manySpins = 300 // a few times what is needed
 	sound, err := l.medians(zoo.Variant{})
@@ -37,6 +38,12 @@ func (l *lab) cases() ([]trialCase, error) {
 	spins := func(of float64) zoo.Variant {
 		return zoo.Variant{Spins: whole(manySpins * share(metrics.CPURatio, of) / (spinning(metrics.CPURatio) - sound(metrics.CPURatio)))}
 	}
+
+	sized, err := l.medians(spins(0.20))
+	if err != nil {
+		return nil, err
+	}
+	log.Printf("the change of +20%% CPU measures %+.1f%%", 100*(sized(metrics.CPURatio)/sound(metrics.CPURatio)-1))
 
 	cases := []trialCase{
 		{name: "unchanged, simulated", gate: zoo.Streaming, runs: 500},

@@ -5,7 +5,6 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
-	"fmt"
 	"log"
 	"os"
 	"os/exec"
@@ -14,13 +13,8 @@ import (
 	"strings"
 	"sync"
 
-	"golang.org/x/perf/benchfmt"
-	"golang.org/x/perf/benchmath"
-
 	"github.com/goodput/goodput/internal/baseline"
-	"github.com/goodput/goodput/internal/metrics"
 	"github.com/goodput/goodput/internal/usertest"
-	"github.com/goodput/goodput/internal/verdict"
 	"github.com/goodput/goodput/internal/zoo"
 )
 
@@ -91,20 +85,44 @@ func (l *lab) record(dir, gate string, v zoo.Variant) error {
 	return err
 }
 
-// gates runs a case, in so many processes at once. A baseline is a sample too,
-// so each serves only some gates and is recorded on the machine as it is.
-func (l *lab) gates(c trialCase, processes int) (failed, inconclusive int, err error) {
+// A batch is some gates that share a folder and a baseline.
+type batch struct {
+	dir  string
+	env  []string
+	runs int
+}
+
+// batches prepares a case. A baseline is a sample too, so each serves only some gates.
+func (l *lab) batches(c trialCase) (all []batch, err error) {
 	const perBaseline = 10
-	if err := prepare(l.repo, c.variant); err != nil {
-		return 0, 0, err
-	}
-	var mu sync.Mutex
-	var batches sync.WaitGroup
-	turns := make(chan struct{}, processes)
 	for left := c.runs; left > 0; left -= perBaseline {
+		dir, err := os.MkdirTemp(l.dir, "batch")
+		if err != nil {
+			return nil, err
+		}
+		b := batch{dir, []string{"TMPDIR=" + dir}, min(left, perBaseline)} // a lock of its own
+		if c.paired {
+			b.dir, b.env = l.repo, append(b.env, "GOODPUT_BASE=HEAD")
+		} else if err := l.record(dir, c.gate, zoo.Variant{}); err != nil {
+			return nil, err
+		}
+		if err := prepare(b.dir, c.variant); err != nil {
+			return nil, err
+		}
+		all = append(all, b)
+	}
+	return all, nil
+}
+
+// gates runs a case's batches, in so many processes at once.
+func (l *lab) gates(c trialCase, batches []batch, processes int) (failed, inconclusive int, err error) {
+	var mu sync.Mutex
+	var running sync.WaitGroup
+	turns := make(chan struct{}, processes)
+	for _, b := range batches {
 		turns <- struct{}{}
-		batches.Go(func() {
-			reports, batchErr := l.batch(c, min(left, perBaseline))
+		running.Go(func() {
+			reports, batchErr := l.reports(c, b)
 			<-turns
 			mu.Lock()
 			defer mu.Unlock()
@@ -122,72 +140,15 @@ func (l *lab) gates(c trialCase, processes int) (failed, inconclusive int, err e
 			}
 		})
 	}
-	batches.Wait()
+	running.Wait()
 	return failed, inconclusive, err
 }
 
-func (l *lab) batch(c trialCase, runs int) (reports []string, err error) {
-	dir, err := os.MkdirTemp(l.dir, "batch")
-	if err != nil {
-		return nil, err
-	}
-	env := []string{"TMPDIR=" + dir} // a lock of its own
-	if c.paired {
-		dir, env = l.repo, append(env, "GOODPUT_BASE=HEAD")
-	} else if err := cmp.Or(l.record(dir, c.gate, zoo.Variant{}), prepare(dir, c.variant)); err != nil {
-		return nil, err
-	}
-	out, err := l.test(dir, env, "-test.v", "-test.run=TestGate/"+c.gate, "-test.count="+strconv.Itoa(runs))
-	reports = strings.Split(out, "=== RUN   TestGate/"+c.gate)[1:]
-	if err == nil && (len(reports) != runs || strings.Contains(out, "not GOODPUT_BASE")) {
+func (l *lab) reports(c trialCase, b batch) ([]string, error) {
+	out, err := l.test(b.dir, b.env, "-test.v", "-test.run=TestGate/"+c.gate, "-test.count="+strconv.Itoa(b.runs))
+	reports := strings.Split(out, "=== RUN   TestGate/"+c.gate)[1:]
+	if err == nil && (len(reports) != b.runs || strings.Contains(out, "not GOODPUT_BASE")) {
 		err = errors.New(out)
 	}
 	return reports, err
-}
-
-// benchstats counts the runs of a variant in which benchstat's own test finds
-// the median TTFT, median latency or allocations worse than in a stored run, at p < 0.05.
-func (l *lab) benchstats(v zoo.Variant, runs int) (flagged int, err error) {
-	var old map[string][]float64
-	for i := range runs {
-		if i%2 == 0 {
-			if old, err = l.bench(zoo.Variant{}); err != nil {
-				return 0, err
-			}
-		}
-		now, err := l.bench(v)
-		if err != nil {
-			return 0, err
-		}
-		for _, unit := range []string{metrics.Stat("p50", metrics.TTFT), metrics.Stat("p50", metrics.Latency), metrics.AllocsPerReq} {
-			sample := func(values []float64) *benchmath.Sample {
-				return benchmath.NewSample(values, &benchmath.DefaultThresholds)
-			}
-			if benchmath.AssumeNothing.Compare(sample(old[unit]), sample(now[unit])).P < 0.05 && verdict.Median(now[unit]) > verdict.Median(old[unit]) {
-				flagged++
-				break
-			}
-		}
-	}
-	return flagged, nil
-}
-
-func (l *lab) bench(v zoo.Variant) (map[string][]float64, error) {
-	dir := filepath.Join(l.dir, "plain")
-	if err := prepare(dir, v); err != nil {
-		return nil, err
-	}
-	out, err := l.test(dir, nil, "-test.run=^$", "-test.bench=.", "-test.benchtime=1x", "-test.count=10")
-	values := map[string][]float64{}
-	for r := benchfmt.NewReader(strings.NewReader(out), ""); r.Scan(); {
-		if result, ok := r.Result().(*benchfmt.Result); ok {
-			for _, value := range result.Values {
-				values[value.Unit] = append(values[value.Unit], value.Value)
-			}
-		}
-	}
-	if err == nil && len(values[metrics.AllocsPerReq]) != 10 {
-		err = fmt.Errorf("the benchmark did not run ten times:\n%s", out)
-	}
-	return values, err
 }
