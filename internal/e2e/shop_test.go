@@ -25,7 +25,7 @@ func TestMain(m *testing.M) {
 	}
 	if err == nil {
 		binary = filepath.Join(dir, "shop.test.exe")
-		_, err = usertest.Command(dir, "go", "test", "-c", "-vet=off", "-o", binary)
+		_, err = usertest.Command(dir, "go", "test", "-c", "-vet=off", "-ldflags=-w", "-o", binary)
 	}
 	if err != nil {
 		panic(fmt.Sprint("building the shop: ", err))

@@ -83,8 +83,8 @@ func buildBase(ctx context.Context, m Module, ref string) (Base, error) {
 	move := relocation{from: top, to: tree}
 	flags, env, err := move.modules(ctx, filepath.Join(top, prefix), filepath.Dir(b.Binary.Path))
 	if err == nil {
-		// The go command links again only if something changed.
-		args := slices.Concat([]string{"test", "-c", "-vet=off", "-o", b.Binary.Path}, buildFlags(), flags)
+		// The go command links again only if something changed, and sooner without debug information.
+		args := slices.Concat([]string{"test", "-c", "-vet=off", "-ldflags=-w", "-o", b.Binary.Path}, buildFlags(), flags)
 		_, err = command(ctx, b.Binary.Dir, append(env, "GOTMPDIR="+work), "go", args...)
 	}
 	if err != nil {

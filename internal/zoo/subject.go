@@ -34,6 +34,7 @@ func handler(t testing.TB, upstream mockserver.Config) benchtest.Target {
 // The gates of the zoo, by the names of their subtests.
 const (
 	Streaming   = "streaming"
+	Brief       = "brief"
 	LongReplies = "long-replies"
 	Prompts     = "prompts"
 	WallClock   = "wall-clock"
@@ -52,6 +53,9 @@ func Gates(t *testing.T) {
 	target := handler(t, Upstream)
 	t.Run(Streaming, func(t *testing.T) {
 		benchtest.Gate(t, target, benchtest.Workload{Stream: true, Concurrency: 16, Requests: 200, MaxTokens: 64})
+	})
+	t.Run(Brief, func(t *testing.T) {
+		benchtest.Gate(t, target, benchtest.Workload{Stream: true, Concurrency: 16, Requests: 48, MaxTokens: 16})
 	})
 	t.Run(LongReplies, func(t *testing.T) {
 		benchtest.Gate(t, target, benchtest.Workload{Stream: true, Concurrency: 2, Requests: 4, MaxTokens: 2000})

@@ -121,7 +121,7 @@ func TestConformOnOtherAPIsAndClocks(t *testing.T) {
 func TestGateFindsEachDefect(t *testing.T) {
 	usertest.NeedsPlainBuild(t)
 	for gate, defects := range map[string]map[zoo.Defect]string{
-		zoo.Streaming: {
+		zoo.Brief: {
 			zoo.Bursts:        `p99-relay-sec .* regressed(?s:.*)why: Buffering`,
 			zoo.SmallPool:     `upstream-conns/req .* regressed(?s:.*)why: Connection churn`,
 			zoo.Serialised:    `p50-ttft-sec .* regressed(?s:.*)why: Queueing`,

@@ -47,6 +47,7 @@ func (l *lab) cases() ([]trialCase, error) {
 
 	cases := []trialCase{
 		{name: "unchanged, simulated", gate: zoo.Streaming, runs: 500},
+		{name: "unchanged, simulated, a small gate", gate: zoo.Brief, runs: 200},
 		{name: "unchanged, simulated, paired", gate: zoo.Streaming, runs: 20, paired: true},
 		{name: "unchanged, wall clock", gate: zoo.WallClock, runs: 200},
 		{name: "unchanged, wall clock, paired", gate: zoo.WallClock, runs: 200, paired: true},
