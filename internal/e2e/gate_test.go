@@ -106,6 +106,8 @@ func TestAlwaysFails(t *testing.T) {
 		"absent metric":  {file: strings.ReplaceAll(recorded, " tok/s ", " good-req/s "), says: "missing from this run: good-req/s", recordable: true},
 		"workload":       {flag: "-requests=20", says: `Workload.Requests.*16.*20`, recordable: true},
 		"mock":           {flag: "-ttft=70ms", says: `Mock1.TTFT.*80ms.*70ms`, recordable: true},
+		"rounds":         {flag: "-rounds=12", says: "Rounds was not set and is now 12", recordable: true},
+		"too few rounds": {flag: "-rounds=3", says: `Rounds\(3\); it takes from 10`},
 		"limit":          {flag: "-limit=0.2", says: "p99-latency-sec .*past its limit"},
 		"bad mock":       {variant: "no-mock", says: "TokenGap"},
 		"panic":          {variant: "panic", says: `panic in the handler: assignment to entry in nil map\s+\|? *at \S+shop.go:\d+`},

@@ -178,7 +178,7 @@ func (r Rules) margin(def metrics.Def) (m margin, loosened string) {
 	}
 	// Each process on a round's core added up to a tenth to the ratio of unchanged code.
 	if def.Family == metrics.CPU && r.Crowding > 0.2 {
-		m.share, loosened = m.share+0.15*r.Crowding, "because other processes kept the machine busy"
+		m.share, loosened = m.share+0.15*r.Crowding, "because other processes, or the disk, kept the rounds waiting"
 	}
 	return m, loosened
 }

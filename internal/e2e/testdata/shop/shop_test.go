@@ -18,6 +18,7 @@ import (
 var (
 	_        = flag.Bool("update", false, "the package's own")
 	requests = flag.Int("requests", 16, "")
+	rounds   = flag.Int("rounds", 10, "")
 	ttft     = flag.Duration("ttft", 80*time.Millisecond, "")
 	allow    = flag.Float64("allow", 0, "")
 	limit    = flag.Float64("limit", 10, "")
@@ -58,7 +59,7 @@ func workload() benchtest.Workload {
 }
 
 func options() []benchtest.GateOption {
-	return []benchtest.GateOption{benchtest.AllowFailures(*allow), benchtest.Limit("p99-latency-sec", *limit)}
+	return []benchtest.GateOption{benchtest.Rounds(*rounds), benchtest.AllowFailures(*allow), benchtest.Limit("p99-latency-sec", *limit)}
 }
 
 func TestGate(t *testing.T) { benchtest.Gate(t, simulated(), workload(), options()...) }
