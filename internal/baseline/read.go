@@ -15,6 +15,9 @@ import (
 	"github.com/goodput/goodput/internal/textfile"
 )
 
+// ErrNewer is wrapped by the error for a baseline that a later version wrote.
+var ErrNewer = errors.New("upgrade goodput")
+
 // Read reads a baseline. If there is none, the error matches [io/fs.ErrNotExist].
 // Unlike benchstat it skips nothing: any damage is an error.
 func Read(path string) (*File, error) {
@@ -104,7 +107,7 @@ func checkFrame(text string) (results int, err error) {
 	case !ours || err != nil || v < 1:
 		return 0, fmt.Errorf("is not a baseline: it does not start with \"%s%d\"", header, version)
 	case v > version:
-		return 0, fmt.Errorf("is in format %d, and this goodput reads up to format %d; upgrade goodput", v, version)
+		return 0, fmt.Errorf("is in format %d, and this goodput reads up to format %d; %w", v, version, ErrNewer)
 	}
 	if _, err := fmt.Sscanf(text[strings.LastIndexByte(text, '\n')+1:], trailer, &results); err != nil {
 		return 0, errors.New(`is cut short: its last line is not "# end of N results"`)

@@ -103,6 +103,7 @@ func TestAlwaysFails(t *testing.T) {
 		"cut short":      {file: recorded[:len(recorded)/2], says: "the baseline is damaged", recordable: true},
 		"merge conflict": {file: "<<<<<<< HEAD\n" + recorded, says: "TestGate.txt.*conflict", recordable: true},
 		"not finite":     {file: strings.Replace(recorded, " 0.083 ", " NaN ", 1), says: "the baseline is damaged.*p50-ttft-sec", recordable: true},
+		"newer format":   {file: strings.Replace(recorded, "format 1", "format 99", 1), says: "in format 99.*upgrade goodput"},
 		"absent metric":  {file: strings.ReplaceAll(recorded, " tok/s ", " good-req/s "), says: "missing from this run: good-req/s", recordable: true},
 		"workload":       {flag: "-requests=20", says: `Workload.Requests.*16.*20`, recordable: true},
 		"mock":           {flag: "-ttft=70ms", says: `Mock1.TTFT.*80ms.*70ms`, recordable: true},
@@ -187,6 +188,15 @@ func TestOrdinaryBenchmark(t *testing.T) {
 	s.record("TestSum")
 	s.change("alloc")
 	s.fails(s.test("TestSum"), `allocs/op +1.000 +2.000 .* regressed`, `why: example.com/shop.Sum allocates more`)
+}
+
+func TestBenchmarkWithSubBenchmarks(t *testing.T) {
+	usertest.Long(t)
+	s := newShop(t)
+	s.record("TestSumTable")
+	s.passes(s.test("TestSumTable"))
+	s.change("alloc")
+	s.fails(s.test("TestSumTable"), `allocs/op +2.000 +4.000 .* regressed`, `why: example.com/shop.Sum allocates more`)
 }
 
 func TestMisuse(t *testing.T) {

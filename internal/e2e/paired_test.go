@@ -3,6 +3,7 @@ package e2e_test
 import (
 	"os"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"testing"
 
@@ -42,6 +43,24 @@ func TestPairedRuns(t *testing.T) {
 	s.commit()
 	s.passes(s.run("git", "clone", "--quiet", "--depth=1", "file://"+filepath.ToSlash(s.dir), clone.dir))
 	clone.fails(clone.test("TestGate", "GOODPUT_BASE=HEAD~1"), "shallow clone.*fetch-depth")
+}
+
+// The file's tolerance is wider than a paired run's, most of all on another machine.
+func TestThePrintedCommandAcceptsWhatOnlyAPairedRunSees(t *testing.T) {
+	s := newShop(t)
+	s.change("sleep")
+	s.record("TestGate")
+	s.change("")
+	s.commit()
+	s.change("sleep")
+	r := s.test("TestGate", "GOODPUT_BASE=HEAD")
+	s.fails(r, `regressed \(against commit`)
+	variables := regexp.MustCompile(`(?m)^\s*(GOODPUT_.*) go test `).FindStringSubmatch(r.Stdout())[1]
+	s.passes(s.test("TestGate", strings.Fields(variables)...), "Recorded "+gateFile)
+	s.passes(s.test("TestGate", "GOODPUT_BASE=HEAD"), "this branch changed the baseline")
+
+	s.record("TestWallClock", alone(t, "GOODPUT_TESTBED=laptop")...)
+	s.passes(s.test("TestWallClock", alone(t, "GOODPUT_BASE=HEAD", "CI=true")...), "this branch changed the baseline", "--- SKIP")
 }
 
 func TestPairedRunWithChangedOrBrokenBase(t *testing.T) {

@@ -36,6 +36,13 @@ func TestWallClockGateCatchesASlowdown(t *testing.T) {
 	s.fails(s.test("TestWallClock", alone(t, "GOODPUT_TESTBED=lab")...), "p50-ttft-sec .* regressed")
 }
 
+func TestWallClockCapacityWithAllowedFailures(t *testing.T) {
+	usertest.Long(t)
+	s := newShop(t)
+	s.record("TestWallCapacity")
+	s.passes(s.test("TestWallCapacity"), "TestWallCapacity: pass")
+}
+
 func TestRunningServer(t *testing.T) {
 	const key = "sk-do-not-show-0123456789"
 	s := newShop(t)

@@ -21,10 +21,10 @@ func benchTime(iterations int, a assignment) string {
 	switch {
 	case a.CPUProfile != "":
 		return "1s"
-	case a.Calibrate:
-		return "5ms"
 	case a.Sites:
 		iterations = min(iterations, 2000) // recording every allocation is slow
+	case a.Calibrate, iterations == 1: // package testing sums sub-benchmarks up as one iteration, however many each had
+		return "5ms"
 	}
 	return strconv.Itoa(iterations) + "x"
 }

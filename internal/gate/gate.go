@@ -149,6 +149,9 @@ func (g *gate) compareWithFile() error {
 	if errors.Is(err, fs.ErrNotExist) {
 		return g.withoutBaseline()
 	}
+	if errors.Is(err, baseline.ErrNewer) {
+		return err
+	}
 	if err != nil {
 		g.report.Command = recordCommand(g.module, g.t.Name())
 		return fmt.Errorf("the baseline is damaged: %w", err)
@@ -167,8 +170,9 @@ func (g *gate) compareWithFile() error {
 func (g *gate) withoutBaseline() error {
 	missing := fmt.Errorf("there is no baseline at %s", g.report.Baseline)
 	if others := baseline.Testbeds(g.module.Root, g.module.Package, g.t.Name()); g.wall() && len(others) > 0 {
-		missing = fmt.Errorf("there is no baseline for the testbed %q, only for %q; GOODPUT_TESTBED names a testbed, and GOODPUT_BASE needs none", g.Rules.New.Testbed, others)
-		if !g.env.ci {
+		missing = fmt.Errorf("there is no baseline for the testbed %q, only for %q; GOODPUT_TESTBED names a testbed", g.Rules.New.Testbed, others)
+		// A branch accepts a slowdown by recording, which it cannot do on the runner that pairs it.
+		if wouldPair := g.env.base != "" && g.inChildren(); wouldPair || !g.env.ci {
 			missing = skip{missing}
 		}
 	}

@@ -32,6 +32,9 @@ func (g *gate) judge(old *baseline.File, base *rounds.Binary) (*run, error) {
 	overLimit := slices.ContainsFunc(v.Lines, func(l verdict.Line) bool { return l.OverLimit }) // which no baseline changes
 	if !g.env.update && !overLimit && (v.Failed() || v.Status == verdict.Improved) {
 		g.report.Command = recordCommand(g.module, g.t.Name())
+		if base != nil && v.Failed() {
+			g.report.Command = "GOODPUT_BASE=" + shellWord(g.env.base) + " " + g.report.Command
+		}
 	}
 	return r, nil
 }
@@ -70,9 +73,9 @@ func (g *gate) confirmed(old *baseline.File, base *rounds.Binary) (r *run, v ver
 	if !measure(repeats) {
 		return nil, v, err
 	}
-	crowding := r.crowding
-	if g.wall() || base != nil { // doubt deals with the first, and in a pair both sides pay
-		crowding = 0
+	var crowding float64
+	if r.contended && base == nil { // in a pair both sides pay
+		crowding = r.crowding
 	}
 	return r, verdict.Confirm(v, g.verdictOf(r, old, crowding)), nil
 }
@@ -121,7 +124,7 @@ func (g *gate) verdictOf(r *run, old *baseline.File, crowding float64) verdict.V
 	if !cost.FineCPU {
 		rules.Ignore = append(slices.Clip(rules.Ignore), "cpu-ref/*")
 	}
-	if _, set := rules.Limits[metrics.FailedShare]; g.wall() && g.AllowFailures > 0 && !set {
+	if _, set := rules.Limits[metrics.FailedShare]; g.wall() && g.AllowFailures > 0 && g.Workload.Capacity.Share == 0 && !set {
 		// Real failures come at random: with a limit, they are ranked against the baseline's instead of summed.
 		rules.Limits = maps.Clone(rules.Limits)
 		rules.Limits[metrics.FailedShare] = 1

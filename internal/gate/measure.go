@@ -19,6 +19,7 @@ type run struct {
 	now, base []pass
 	slowdown  float64       // the worst in or beside a pass that was kept
 	crowding  float64       // the mean of those, less 1
+	contended bool          // a control has shown that simulated rounds waited for a core, and not for a disk, say
 	quickest  time.Duration // of the passes
 	behind    bool          // the driver fell behind in such a pass
 }
@@ -46,6 +47,7 @@ func (g *gate) measure(base *rounds.Binary, n, repeats int, check func(settings 
 		}
 		r.quickest = min(r.quickest, time.Since(start))
 		slowdown = max(slowdown, now.slowdown, old.slowdown, g.control())
+		r.contended = r.contended || !g.wall() && slowdown > disturbedAbove && cost.Slowdown(1) > disturbedAbove
 		behind := slices.ContainsFunc(now.rows, func(row metrics.Row) bool { return row.Behind })
 		if slowdown <= disturbedAbove && !behind {
 			burst = 0

@@ -40,7 +40,7 @@ func (g *gate) pair() (paired bool, err error) {
 		}
 		g.report.Against = "commit " + base.Commit + ", paired"
 		_, err := g.judge(nil, &base.Binary)
-		if err == nil {
+		if err == nil && !g.env.update {
 			g.explain(nil, &base.Binary)
 		}
 		return err

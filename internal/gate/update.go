@@ -1,6 +1,7 @@
 package gate
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -14,6 +15,13 @@ import (
 // update records the baseline, unless the one that is there says the same.
 func (g *gate) update() error {
 	old, unreadable := baseline.Read(g.path)
+	if errors.Is(unreadable, baseline.ErrNewer) {
+		return unreadable
+	}
+	slower, err := g.slowerThanBase()
+	if err != nil {
+		return err
+	}
 	if unreadable == nil {
 		g.report.Against = g.report.Baseline
 		g.useIterationsOf(old)
@@ -37,7 +45,10 @@ func (g *gate) update() error {
 		case unreadable != nil:
 			why = "the old one was damaged: " + unreadable.Error()
 		default:
-			why = g.materialChange(old)
+			why = cmp.Or(g.materialChange(old), slower)
+		}
+		if v := g.report.Verdict; why == "" && len(v.Regressions()) > 0 {
+			return errors.New("the baseline was left as it is: " + v.Reason)
 		}
 		if why == "" {
 			g.recorded = "Left " + g.report.Baseline + " as it is: nothing has changed materially."
@@ -45,6 +56,24 @@ func (g *gate) update() error {
 		}
 		return g.record(r, why)
 	})
+}
+
+// slowerThanBase says so if a paired run fails. That sees smaller changes than
+// the file does, and only a new baseline accepts them.
+func (g *gate) slowerThanBase() (why string, err error) {
+	if g.env.base == "" {
+		return "", nil
+	}
+	blank := g.report
+	paired, err := g.pair()
+	if err != nil {
+		return "", err
+	}
+	if paired && g.report.Verdict.Failed() {
+		why = "it regressed against " + g.report.Against
+	}
+	g.report = blank
+	return why, nil
 }
 
 func (g *gate) materialChange(old *baseline.File) string {
@@ -82,7 +111,7 @@ func (g *gate) record(r *run, why string) (err error) {
 	// What differed from the old file has been accepted.
 	v := &g.report.Verdict
 	v.Status, v.Errors, v.Reason = verdict.Recorded, nil, ""
-	if 1+r.crowding > disturbedAbove || g.wall() && r.slowdown > disturbedAbove {
+	if r.contended && 1+r.crowding > disturbedAbove || g.wall() && r.slowdown > disturbedAbove {
 		g.note("other processes kept this machine busy, so the baseline may be too slow; delete it and record again when it is quiet")
 	}
 	g.recorded = fmt.Sprintf("Recorded %s: %s.", g.report.Baseline, why)

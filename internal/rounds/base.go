@@ -3,6 +3,8 @@ package rounds
 import (
 	"bytes"
 	"context"
+	"crypto/sha256"
+	"encoding/hex"
 	"fmt"
 	"io/fs"
 	"os"
@@ -53,7 +55,9 @@ func buildBase(ctx context.Context, m Module, ref string) (Base, error) {
 	if err != nil {
 		return Base{}, err
 	}
-	home, err := cacheFor(commit)
+	// A checkout lacks the submodules that had not been fetched when it was made.
+	submodules, _ := command(ctx, top, nil, "git", "config", "--get-regexp", `^submodule\..*\.url$`)
+	home, err := cacheFor(commit + "-" + digest(submodules))
 	if err != nil {
 		return Base{}, err
 	}
@@ -73,7 +77,7 @@ func buildBase(ctx context.Context, m Module, ref string) (Base, error) {
 	if !slices.ContainsFunc(entries, func(e fs.DirEntry) bool { return strings.HasSuffix(e.Name(), "_test.go") }) {
 		return b, nil
 	}
-	b.Binary.Path = filepath.Join(home, "bin", prefix, m.Package, "base.test.exe")
+	b.Binary.Path = filepath.Join(home, "bin", digest(buildFlags()...), prefix, m.Package, "base.test.exe")
 	// The go command leaves its work folder behind when it is killed. Here the next build removes it.
 	work := filepath.Join(home, "work")
 	if err := os.MkdirAll(work, 0o700); err != nil {
@@ -93,12 +97,18 @@ func buildBase(ctx context.Context, m Module, ref string) (Base, error) {
 	return b, nil
 }
 
+func digest(words ...string) string {
+	sum := sha256.Sum256([]byte(strings.Join(words, "\x00")))
+	return hex.EncodeToString(sum[:4])
+}
+
 func command(ctx context.Context, dir string, env []string, name string, args ...string) (string, error) {
 	cmd := exec.CommandContext(ctx, name, args...)
 	cmd.Dir = dir
 	cmd.Env = append(cmd.Environ(), env...)
 	var stderr bytes.Buffer
 	cmd.Stderr, cmd.WaitDelay = &stderr, time.Second
+	defer dieWithUs(cmd)()
 	out, err := cmd.Output()
 	if ctx.Err() != nil {
 		return "", context.Cause(ctx)

@@ -26,12 +26,12 @@ func CacheDir(name string) (string, error) {
 	return filepath.Join(dir, "goodput", name), err
 }
 
-func cacheFor(commit string) (string, error) {
+func cacheFor(name string) (string, error) {
 	all, err := CacheDir("base")
 	if err != nil {
 		return "", err
 	}
-	home := filepath.Join(all, commit)
+	home := filepath.Join(all, name)
 	if err := os.MkdirAll(home, 0o700); err != nil {
 		return "", err
 	}

@@ -95,7 +95,7 @@ func TestTolerances(t *testing.T) {
 		{"paired CPU", verdict.Rules{Paired: true}, metrics.CPURatio, 1, 1.04, 1.05, ""},
 		{"another CPU", otherCPU, metrics.CPURatio, 1, 1.5, 1.51, "50% because the baseline is from laptop"},
 		{"another architecture", verdict.Rules{Old: baseline.Setup{Arch: "arm64"}}, metrics.CPURatio, 1, 2, 2.01, "100% because"},
-		{"a crowded machine", verdict.Rules{Crowding: 4}, metrics.CPURatio, 1, 1.7, 1.71, "70% because other processes"},
+		{"a crowded machine", verdict.Rules{Crowding: 9}, metrics.CPURatio, 1, 1.7, 1.71, "70% because other processes"},
 		{"allocations on another CPU", otherCPU, metrics.AllocsPerReq, 100, 102, 103, ""},
 		{"wall time", wall, ttft, 0.1, 0.11, 0.111, ""},
 		{"wall tail", wall, tail, 0.1, 0.125, 0.126, ""},

@@ -176,9 +176,9 @@ func (r Rules) margin(def metrics.Def) (m margin, loosened string) {
 	if why != "" && least > m.share {
 		m.share, loosened = least, "because "+why
 	}
-	// Each process on a round's core added up to a tenth to the ratio of unchanged code.
+	// Each process on a round's core added up to a tenth to the ratio of unchanged code, and all of them up to half.
 	if def.Family == metrics.CPU && r.Crowding > 0.2 {
-		m.share, loosened = m.share+0.15*r.Crowding, "because other processes, or the disk, kept the rounds waiting"
+		m.share, loosened = m.share+0.15*min(r.Crowding, 4), "because other processes kept the machine busy"
 	}
 	return m, loosened
 }

@@ -38,6 +38,7 @@ const (
 	LongReplies = "long-replies"
 	Prompts     = "prompts"
 	WallClock   = "wall-clock"
+	Benchmark   = "benchmark"
 )
 
 var (
@@ -64,6 +65,13 @@ func Gates(t *testing.T) {
 		benchtest.Gate(t, target, benchtest.Workload{Stream: true, Requests: 10, MaxTokens: 8, Sweep: benchtest.Sweep{PromptTokens: []int{100, 44_000}}})
 	})
 	t.Run(WallClock, func(t *testing.T) { benchtest.Gate(t, handler(t, quickUpstream).WallClock(), quick) })
+	t.Run(Benchmark, func(t *testing.T) {
+		benchtest.GateBenchmark(t, func(b *testing.B) {
+			for b.Loop() {
+				_ = json.Unmarshal(event, new(chunk))
+			}
+		})
+	})
 }
 
 // Bench is the wall-clock gate as a plain benchmark.

@@ -49,6 +49,7 @@ func (l *lab) cases() ([]trialCase, error) {
 		{name: "unchanged, simulated", gate: zoo.Streaming, runs: 500},
 		{name: "unchanged, simulated, a small gate", gate: zoo.Brief, runs: 200},
 		{name: "unchanged, simulated, paired", gate: zoo.Streaming, runs: 20, paired: true},
+		{name: "unchanged, an ordinary benchmark", gate: zoo.Benchmark, runs: 100},
 		{name: "unchanged, wall clock", gate: zoo.WallClock, runs: 200},
 		{name: "unchanged, wall clock, paired", gate: zoo.WallClock, runs: 200, paired: true},
 	}

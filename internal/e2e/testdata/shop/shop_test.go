@@ -115,11 +115,30 @@ func TestCapacity(t *testing.T) {
 	})
 }
 
+func TestWallCapacity(t *testing.T) {
+	benchtest.Gate(t, gateway(mockserver.Config{TTFT: 100 * time.Millisecond, Slots: 1}).WallClock(), benchtest.Workload{
+		Requests: 2, MaxTokens: 1, SLO: benchtest.SLO{Latency: 170 * time.Millisecond}, Capacity: benchtest.Capacity{Share: 1, Min: 10, Max: 1000},
+	}, benchtest.AllowFailures(0.5), benchtest.Tolerance("capacity-req/s", 0.5))
+}
+
 func TestSum(t *testing.T) {
 	v := variant()
 	benchtest.GateBenchmark(t, func(b *testing.B) {
 		for b.Loop() {
 			Sum(v)
+		}
+	})
+}
+
+func TestSumTable(t *testing.T) {
+	v := variant()
+	benchtest.GateBenchmark(t, func(b *testing.B) {
+		for _, name := range []string{"a", "b"} {
+			b.Run(name, func(b *testing.B) {
+				for b.Loop() {
+					Sum(v)
+				}
+			})
 		}
 	})
 }
