@@ -101,6 +101,9 @@ func (r *reader) release() {
 
 func (r *reader) report(reply *Reply) {
 	reply.Outcome, reply.Message, reply.End = r.outcome, oneLine(r.scrub(r.message)), r.at
+	if reply.Message == "" && r.outcome.Failed() {
+		reply.Message = "an error without a printable message"
+	}
 	reply.Tokens, reply.PromptTokens, reply.CachedTokens = r.usage.output, r.usage.prompt, r.usage.cached
 	if reply.Tokens == 0 && r.API != Predict && (r.events > 0 || r.filled) {
 		reply.Tokens, reply.Estimated = max(r.events, 1), true
