@@ -62,10 +62,11 @@ type gate struct {
 	module rounds.Module
 	path   string // of the baseline
 
-	iterations int // of a benchmark's round; 0 until known
-	report     report.Gate
-	measured   *baseline.File // the run that was judged last
-	recorded   string         // what an update did
+	disturbances int // controls that found the machine busy
+	iterations   int // of a benchmark's round; 0 until known
+	report       report.Gate
+	measured     *baseline.File // the run that was judged last
+	recorded     string         // what an update did
 }
 
 // A skip is a reason not to judge.

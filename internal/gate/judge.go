@@ -114,6 +114,7 @@ func slightlyWorse(l verdict.Line) bool {
 func (g *gate) verdictOf(r *run, old *baseline.File, crowding float64) verdict.Verdict {
 	rules := g.Rules
 	rules.Crowding = crowding
+	rules.Disturbed = g.disturbances > 1 && r.base == nil // one happens on a quiet machine too
 	g.measured, g.report.Old = g.file(r.now), nil
 	if r.base != nil {
 		old, rules.Paired = g.file(r.base), true

@@ -87,10 +87,14 @@ func (g *gate) passes(base *rounds.Binary, seed int) (now, old pass, err error) 
 
 // control tells how busy the machine is. Only wall-clock rounds need one: the others can tell by themselves.
 func (g *gate) control() float64 {
-	if g.wall() {
-		return cost.Slowdown(4)
+	if !g.wall() {
+		return 1
 	}
-	return 1
+	slowdown := cost.Slowdown(4)
+	if slowdown > disturbedAbove {
+		g.disturbances++
+	}
+	return slowdown
 }
 
 // awaitQuiet waits for the control to show a quiet machine. Each second of that uses up a repeat.

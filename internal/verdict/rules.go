@@ -24,6 +24,8 @@ type Rules struct {
 
 	// Crowding is how many others, on average, shared a core with this run.
 	Crowding float64
+	// Disturbed says that other processes used the machine at times during a wall-clock run.
+	Disturbed bool
 
 	// Tolerances are fractions of the baseline's figure. An entry also turns its metric on.
 	Tolerances map[string]float64
@@ -179,6 +181,10 @@ func (r Rules) margin(def metrics.Def) (m margin, loosened string) {
 	// Each process on a round's core added up to a tenth to the ratio of unchanged code, and all of them up to half.
 	if def.Family == metrics.CPU && r.Crowding > 0.2 {
 		m.share, loosened = m.share+0.15*min(r.Crowding, 4), "because other processes kept the machine busy"
+	}
+	// A burst that falls between two controls still costs the slowest requests a time slice or two.
+	if def.Tail && r.Disturbed {
+		m.floor, loosened = 0.010, "and 10 ms because other processes used the machine at times"
 	}
 	return m, loosened
 }
