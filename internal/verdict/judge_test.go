@@ -73,6 +73,8 @@ func TestTolerances(t *testing.T) {
 		return verdict.Rules{Old: baseline.Setup{Go: old}, New: baseline.Setup{Go: now}}
 	}
 	otherCPU := verdict.Rules{Old: baseline.Setup{CPU: "laptop"}, New: baseline.Setup{CPU: "runner"}}
+	disturbed := wall
+	disturbed.Disturbed = true
 	for _, c := range []struct {
 		name                string
 		rules               verdict.Rules
@@ -99,6 +101,8 @@ func TestTolerances(t *testing.T) {
 		{"allocations on another CPU", otherCPU, metrics.AllocsPerReq, 100, 102, 103, ""},
 		{"wall time", wall, ttft, 0.1, 0.11, 0.111, ""},
 		{"wall tail", wall, tail, 0.1, 0.125, 0.126, ""},
+		{"wall tail between bursts", disturbed, tail, 0.003, 0.013, 0.0131, "25% and 10 ms because other processes"},
+		{"wall median between bursts", disturbed, ttft, 0.003, 0.004, 0.0041, ""},
 		{"short wall time", wall, ttft, 0.001, 0.002, 0.0021, ""},
 		{"wall connections", wall, metrics.UpstreamConns, 0.005, 0.08, 0.9, ""},
 		{"wall allocations", wall, metrics.AllocsPerReq, 100, 110, 111, ""},
