@@ -99,6 +99,7 @@ func TestTolerances(t *testing.T) {
 		{"another architecture", verdict.Rules{Old: baseline.Setup{Arch: "arm64"}}, metrics.CPURatio, 1, 2, 2.01, "100% because"},
 		{"a crowded machine", verdict.Rules{Crowding: 9}, metrics.CPURatio, 1, 1.7, 1.71, "70% because other processes"},
 		{"allocations on another CPU", otherCPU, metrics.AllocsPerReq, 100, 102, 103, ""},
+		{"wall CPU", wall, metrics.CPURatio, 1, 1.5, 1.51, ""},
 		{"wall time", wall, ttft, 0.1, 0.11, 0.111, ""},
 		{"wall tail", wall, tail, 0.1, 0.125, 0.126, ""},
 		{"wall tail between bursts", disturbed, tail, 0.003, 0.013, 0.0131, "25% and 10 ms because other processes"},

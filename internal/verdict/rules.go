@@ -130,6 +130,8 @@ func (r Rules) defaultMargin(def metrics.Def) margin {
 	switch {
 	case def.Family == metrics.CPU && r.Paired:
 		return margin{share: 0.04}
+	case def.Name == metrics.CPURatio && r.New.Wall:
+		return margin{share: 0.50} // waking from idle costs a third more at some times than at others
 	case def.Family == metrics.CPU, def.Name == metrics.TimePerOp:
 		return margin{share: 0.10}
 	case def.Family == metrics.Allocs:
