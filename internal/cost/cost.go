@@ -41,11 +41,11 @@ func (m *Meter) Slowdown() float64 {
 	return max(1, float64(realNow().Sub(m.began))/float64(max(CPU()-m.start.CPU, 1)))
 }
 
-// realNow asks the system, since in a bubble package time tells the simulated time.
+// realNow asks the system, since in a bubble package time tells the simulated time. Only differences mean anything.
 func realNow() time.Time {
 	var now syscall.Timeval
 	_ = syscall.Gettimeofday(&now) // fails only on a bad argument
-	return time.UnixMicro(int64(now.Usec)).Add(time.Duration(now.Sec) * time.Second)
+	return time.Time{}.Add(time.Duration(now.Sec)*time.Second + time.Duration(now.Usec)*time.Microsecond)
 }
 
 // HeapGrowth returns how many more bytes are live than at the start.
