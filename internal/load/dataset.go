@@ -62,10 +62,10 @@ func openDataset(path string) (*dataset, error) {
 		d.close()
 		return nil, err
 	}
-	switch head = bytes.TrimSpace(head); {
-	case bytes.HasPrefix(head, []byte("[")):
+	switch start := bytes.TrimSpace(head); {
+	case bytes.HasPrefix(start, []byte("[")):
 		d.format = newJSONFormat(text, true, d.lineAt)
-	case bytes.HasPrefix(head, []byte("{")):
+	case bytes.HasPrefix(start, []byte("{")):
 		d.format = newJSONFormat(text, false, d.lineAt)
 	default:
 		d.format = newAzureFormat(text, head)

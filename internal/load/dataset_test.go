@@ -86,9 +86,16 @@ func TestAzureTrace(t *testing.T) {
 	assert.Equal(t, []time.Duration{0, 500 * ms}, origins(t, w, takes(0), load.Options{}))
 }
 
-func TestTraceWithOtherSeparators(t *testing.T) {
-	for _, separator := range []string{";", "\t"} {
-		assert.Equal(t, requestsFrom(t, azure, load.Workload{}), requestsFrom(t, strings.ReplaceAll(azure, ",", separator), load.Workload{}))
+func TestTraceAsSpreadsheetsSaveIt(t *testing.T) {
+	for _, saved := range []string{
+		strings.ReplaceAll(azure, ",", ";"),
+		strings.ReplaceAll(azure, ",", "\t"),
+		strings.ReplaceAll(azure, "\n", "\r"),
+		strings.ReplaceAll(azure, "-", "/"),
+		"sep=;\r\n" + strings.ReplaceAll(azure, ",", ";"),
+		"Monday's 5\" trace; ContextTokens by hour,,\n,,\n" + azure,
+	} {
+		assert.Equal(t, requestsFrom(t, azure, load.Workload{}), requestsFrom(t, saved, load.Workload{}), saved)
 	}
 }
 
@@ -150,6 +157,7 @@ func TestBadRecordsNameFileAndLine(t *testing.T) {
 		"just some text\n":                     "data:1: neither JSON nor a CSV header",
 		header + "\n2023-11-16 18:15:46,x,1\n": `data:3: ContextTokens is "x"`,
 		header + "2023-11-16 18:15:46,1\n":     "data:2: the row has 2 fields",
+		"A title\n\n" + header + "noon,1,1\n":  `data:4: TIMESTAMP is "noon"`,
 		header + "noon,1,1\n":                  `data:2: TIMESTAMP is "noon"`,
 	} {
 		err := load.Workload{Requests: 1, Prompts: load.Prompts{File: writeFile(t, "data", text)}}.Validate()

@@ -6,10 +6,14 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 	"time"
+
+	"golang.org/x/text/runes"
+	"golang.org/x/text/transform"
 )
 
 // azureFormat reads the CSV of the Azure LLM inference traces.
@@ -17,22 +21,36 @@ type azureFormat struct {
 	reader  *csv.Reader
 	columns []int // of azureColumns; nil before the header
 	width   int
-	at      int
+	title   int // lines above the header
+	at      int // the line, counted from the header
 }
 
 var azureColumns = []string{"TIMESTAMP", "ContextTokens", "GeneratedTokens"}
 
-// newAzureFormat takes the separator from the header: spreadsheets in much of the world save with semicolons.
-func newAzureFormat(r io.Reader, head []byte) *azureFormat {
-	reader := csv.NewReader(r)
-	if i := bytes.IndexAny(head, ",;\t"); i >= 0 {
-		reader.Comma = rune(head[i])
+// azureHeader finds the header, below any title, and a separator in it: spreadsheets in much of the world save with semicolons.
+var azureHeader = regexp.MustCompile(`(?im)^.*([,;\t])[ "]*(?:Context|Generated)Tokens[ "]*(?:[,;\t\r]|$)`)
+
+// newAzureFormat reads text, which starts with head.
+func newAzureFormat(text io.Reader, head []byte) *azureFormat {
+	if !bytes.Contains(head, []byte("\n")) { // Excel's "CSV (Macintosh)"
+		toLF := runes.Map(func(r rune) rune {
+			if r == '\r' {
+				return '\n'
+			}
+			return r
+		})
+		text, head = transform.NewReader(text, toLF), toLF.Bytes(head)
 	}
-	reader.FieldsPerRecord, reader.TrimLeadingSpace, reader.ReuseRecord = -1, reader.Comma != '\t', true
-	return &azureFormat{reader: reader, at: 1}
+	f := &azureFormat{reader: csv.NewReader(text), at: 1}
+	if at := azureHeader.FindSubmatchIndex(head); at != nil {
+		f.reader.Comma, f.title = rune(head[at[2]]), bytes.Count(head[:at[0]], []byte("\n"))
+		_, _ = io.CopyN(io.Discard, text, int64(at[0])) // head has been read once
+	}
+	f.reader.FieldsPerRecord, f.reader.TrimLeadingSpace, f.reader.ReuseRecord = -1, f.reader.Comma != '\t', true
+	return f
 }
 
-func (f *azureFormat) line() int { return f.at }
+func (f *azureFormat) line() int { return f.title + f.at }
 
 // row returns the next row that is not blank.
 func (f *azureFormat) row() ([]string, error) {
@@ -101,9 +119,11 @@ func (f *azureFormat) next() (record, error) {
 	return record{turns: []turn{{maxTokens: tokens[1], at: at}}, inputTokens: tokens[0], timed: true}, nil
 }
 
+var timestampSpelling = strings.NewReplacer("T", " ", "/", "-")
+
 func parseTimestamp(cell string) (time.Duration, error) {
 	for _, layout := range []string{time.DateTime, time.DateTime + "Z07:00"} {
-		if t, err := time.Parse(layout, strings.Replace(cell, "T", " ", 1)); err == nil {
+		if t, err := time.Parse(layout, timestampSpelling.Replace(cell)); err == nil {
 			return t.Sub(time.Unix(0, 0)), nil
 		}
 	}
