@@ -23,9 +23,12 @@ import (
 	"gotest.tools/v3/golden"
 
 	"github.com/goodput/goodput/benchtest"
+	"github.com/goodput/goodput/internal/usertest"
 	"github.com/goodput/goodput/internal/zoo"
 	"github.com/goodput/goodput/mockserver"
 )
+
+func init() { usertest.KeepTempWithBinary() }
 
 var paced = mockserver.Config{TTFT: 80 * time.Millisecond, TokenGap: 12 * time.Millisecond}
 

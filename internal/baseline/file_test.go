@@ -16,7 +16,10 @@ import (
 	"github.com/goodput/goodput/internal/baseline"
 	"github.com/goodput/goodput/internal/metrics"
 	"github.com/goodput/goodput/internal/textfile"
+	"github.com/goodput/goodput/internal/usertest"
 )
+
+func init() { usertest.KeepTempWithBinary() }
 
 // format1 is never regenerated: users have committed files like it.
 const format1 = "testdata/format1.txt"

@@ -20,6 +20,7 @@ func (s shop) commit() {
 
 func TestPairedRuns(t *testing.T) {
 	const base = "GOODPUT_BASE=HEAD"
+	usertest.NeedsGit(t)
 	s := newShop(t)
 	s.fails(s.test("TestGate", base, "GIT_CEILING_DIRECTORIES="+filepath.Dir(s.dir)), "needs git and a repository")
 	tests := s.read("shop_test.go")
@@ -74,6 +75,36 @@ func TestPairedRunWithChangedOrBrokenBase(t *testing.T) {
 	s.write("shop_test.go", tests+"\nvar _ = undefined\n")
 	s.commit()
 	s.fails(s.test("TestGate", "GOODPUT_BASE=HEAD"), `does not build(?s:.*)undefined: undefined`)
+}
+
+func TestPairedRunSeesASubmodule(t *testing.T) {
+	usertest.Long(t)
+	s := newShop(t)
+	settings := shop{t, t.TempDir(), s.cache}
+	settings.change("sleep")
+	settings.commit()
+	s.commit()
+	git := func(args ...string) {
+		s.passes(s.run(append([]string{"git", "-c", "protocol.file.allow=always"}, args...)...))
+	}
+	git("submodule", "add", settings.dir, "settings")
+	require.NoError(t, os.Symlink("settings/variant.txt", filepath.Join(s.dir, "variant.txt")))
+	s.commit()
+
+	git("submodule", "deinit", "settings")
+	s.passes(s.test("TestGate", "GOODPUT_BASE=HEAD"), `TestGate: pass \(against commit`)
+	git("submodule", "update", "--init")
+	s.passes(s.test("TestGate", "GOODPUT_BASE=HEAD"), `TestGate: pass \(against commit`) // both sides sleep
+}
+
+func TestPairedRunBuildsTheBaseWithTheSameTags(t *testing.T) {
+	usertest.Long(t)
+	s := newShop(t)
+	s.write("slow_test.go", "//go:build slow\n\npackage shop\n\nfunc init() { *ttft *= 2 }\n")
+	s.commit()
+	for _, tags := range []string{"-tags=", "-tags=slow", "-tags="} {
+		s.passes(s.goTest("GOODPUT_BASE=HEAD", tags), `TestGate: pass \(against commit`)
+	}
 }
 
 func TestPairedRunInAWorkspace(t *testing.T) {

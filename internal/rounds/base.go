@@ -108,7 +108,11 @@ func command(ctx context.Context, dir string, env []string, name string, args ..
 	cmd.Env = append(cmd.Environ(), env...)
 	var stderr bytes.Buffer
 	cmd.Stderr, cmd.WaitDelay = &stderr, time.Second
-	defer dieWithUs(cmd)()
+	release, err := Tether(cmd)
+	if err != nil {
+		return "", fmt.Errorf("%s: %w", name, err)
+	}
+	defer release()
 	out, err := cmd.Output()
 	if ctx.Err() != nil {
 		return "", context.Cause(ctx)

@@ -77,6 +77,9 @@ func (b Binary) run(parent context.Context, c Call, assignment json.RawMessage) 
 	if c.OneCore {
 		cmd.Env = append(cmd.Env, "GOMAXPROCS=1")
 	}
+	if dir := WorkFolder(); dir != "" {
+		cmd.Env = append(cmd.Env, "GOTMPDIR="+dir) // a child that crashes or is killed cannot remove its t.TempDir
+	}
 	var printed, stderr tail
 	r, w := io.Pipe()
 	cmd.Stdout, cmd.Stderr, cmd.WaitDelay = w, &stderr, time.Second

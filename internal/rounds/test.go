@@ -33,6 +33,16 @@ var Uncache = sync.OnceFunc(func() {
 	_ = os.Truncate(log, 32<<20)
 })
 
+// WorkFolder returns the folder that go test has built this binary in, and removes
+// even after a crash, a timeout or Ctrl-C. It is empty if the binary was built apart.
+func WorkFolder() string {
+	self, _ := os.Executable()
+	if dir := filepath.Dir(self); strings.HasPrefix(filepath.Base(filepath.Dir(dir)), "go-build") {
+		return dir
+	}
+	return ""
+}
+
 // ErrDeadline is the cause of a [Context] that has ended.
 var ErrDeadline = errors.New("the test's deadline is too near to finish; raise go test's -timeout, or make the workload smaller")
 

@@ -50,11 +50,11 @@ func NeedsGit(t *testing.T) {
 	}
 }
 
-// KeepTempWithBinary puts t.TempDir's folders, and those of go commands, beside the
-// test binary. go test removes that folder even after a panic, a timeout or Ctrl-C.
+// KeepTempWithBinary puts t.TempDir's folders, and those of go commands, in
+// [rounds.WorkFolder], so that none is left however the tests end.
 func KeepTempWithBinary() {
-	if self, err := os.Executable(); err == nil && os.Getenv("GOTMPDIR") == "" {
-		_ = os.Setenv("GOTMPDIR", filepath.Dir(self)) // fails only on a bad name
+	if dir := rounds.WorkFolder(); dir != "" {
+		_ = os.Setenv("GOTMPDIR", dir) // fails only on a bad name
 	}
 }
 

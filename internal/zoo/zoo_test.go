@@ -19,10 +19,7 @@ import (
 	"github.com/goodput/goodput/internal/zoo"
 )
 
-func TestMain(m *testing.M) {
-	usertest.KeepTempWithBinary()
-	m.Run()
-}
+func init() { usertest.KeepTempWithBinary() }
 
 // TestSubject is meant to fail, so the other tests run it in processes of their own.
 func TestSubject(t *testing.T) {

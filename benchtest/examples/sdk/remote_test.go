@@ -9,7 +9,12 @@ import (
 
 	"gotest.tools/v3/assert"
 	"gotest.tools/v3/icmd"
+
+	"github.com/goodput/goodput/internal/rounds"
+	"github.com/goodput/goodput/internal/usertest"
 )
+
+func init() { usertest.KeepTempWithBinary() }
 
 // startRemoteMock runs "goodput mock" until the test ends, and returns its origin.
 func startRemoteMock(t *testing.T) string {
@@ -18,6 +23,9 @@ func startRemoteMock(t *testing.T) string {
 	cmd := exec.CommandContext(t.Context(), program, "mock", "--addr", "127.0.0.1:0", "--token-gap", "1ms")
 	out, err := cmd.StdoutPipe()
 	assert.NilError(t, err)
+	release, err := rounds.Tether(cmd) // in case the tests end with a panic or a timeout
+	assert.NilError(t, err)
+	t.Cleanup(release)
 	assert.NilError(t, cmd.Start())
 	t.Cleanup(func() { _ = cmd.Wait() }) // it is killed, which is an error
 	line, err := bufio.NewReader(out).ReadString('\n')

@@ -22,15 +22,11 @@ var (
 	ttft     = flag.Duration("ttft", 80*time.Millisecond, "")
 	allow    = flag.Float64("allow", 0, "")
 	limit    = flag.Float64("limit", 10, "")
+	temp     = flag.Bool("temp", false, "")
 	rewrites = flag.Bool("rewrites", false, "")
 )
 
-func TestMain(m *testing.M) {
-	if dir := os.Getenv("SHOP_PIDS"); dir != "" && benchtest.InChild() {
-		_ = os.WriteFile(fmt.Sprint(dir, "/", os.Getpid()), nil, 0o600)
-	}
-	goleak.VerifyTestMain(m)
-}
+func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
 
 func variant() string {
 	text, _ := os.ReadFile("variant.txt")
@@ -170,6 +166,12 @@ func TestMisuse(t *testing.T) {
 }
 
 func TestEndless(t *testing.T) {
+	if dir := os.Getenv("SHOP_PIDS"); dir != "" && benchtest.InChild() {
+		if *temp {
+			t.TempDir()
+		}
+		_ = os.WriteFile(fmt.Sprint(dir, "/", os.Getpid()), nil, 0o600)
+	}
 	benchtest.Gate(t, gateway(mockserver.Config{TTFT: time.Hour}).WallClock(), brief)
 }
 
