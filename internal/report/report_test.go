@@ -10,6 +10,7 @@ import (
 	"strings"
 	"sync"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -18,8 +19,11 @@ import (
 	"github.com/goodput/goodput/internal/baseline"
 	"github.com/goodput/goodput/internal/metrics"
 	"github.com/goodput/goodput/internal/report"
+	"github.com/goodput/goodput/internal/usertest"
 	"github.com/goodput/goodput/internal/verdict"
 )
+
+func init() { usertest.KeepTempWithBinary() }
 
 func run(ttft, gap, allocs float64) []baseline.Row {
 	var row baseline.Row
@@ -128,6 +132,16 @@ func TestSaveAndLoad(t *testing.T) {
 	}
 	g.Baseline = "baselines/../../x.txt"
 	assert.ErrorContains(t, report.Save(dir, g, nil), "not the path of a baseline")
+}
+
+func TestFormat1KeepsOpening(t *testing.T) {
+	gates, err := report.Load("testdata/format1")
+	require.NoError(t, err)
+	require.Len(t, gates, 1)
+	assert.Regexp(t, `TestStreaming: regressed(?s:.*)p90-ttft-sec .*past its limit(?s:.*)why: Buffering(?s:.*)GOODPUT_UPDATE=1`, report.Text(gates[0]))
+	assert.Equal(t, healthy, gates[0].Old)
+	assert.Equal(t, buffered, gates[0].New)
+	assert.Equal(t, []report.Request{{Origin: 1, Latency: 9, Outcome: "ok", Tokens: []time.Duration{3, 5}}}, gates[0].Trace)
 }
 
 func TestBenchstatAgreesAcrossMachines(t *testing.T) {
