@@ -20,7 +20,7 @@ func FuzzRequest(f *testing.F) {
 	f.Fuzz(func(t *testing.T, body string) {
 		for _, api := range []wire.API{wire.Chat, wire.Completions, wire.Responses, wire.Predict} {
 			w := httptest.NewRecorder()
-			m.ServeHTTP(w, httptest.NewRequest(http.MethodPost, api.Path(), strings.NewReader(body)))
+			m.ServeHTTP(w, httptest.NewRequest(http.MethodPost, wire.Path(api), strings.NewReader(body)))
 			if w.Code != http.StatusOK {
 				require.Equal(t, http.StatusBadRequest, w.Code)
 				require.True(t, json.Valid(w.Body.Bytes()))

@@ -54,10 +54,10 @@ func (a ask) do(s *mockserver.Server) (*http.Response, error) {
 	if a.ctx == nil {
 		a.ctx = context.Background()
 	}
-	body := a.api.AppendBody(nil, wire.Request{
+	body := wire.AppendBody(nil, a.api, wire.Request{
 		Model: "m", Messages: []wire.Message{{Content: a.prompt}}, MaxTokens: a.limit, Stream: a.stream, Extra: []byte(a.extra),
 	})
-	req, err := http.NewRequestWithContext(a.ctx, http.MethodPost, s.URL+a.api.Path(), bytes.NewReader(body))
+	req, err := http.NewRequestWithContext(a.ctx, http.MethodPost, s.URL+wire.Path(a.api), bytes.NewReader(body))
 	if err != nil {
 		return nil, err
 	}

@@ -150,9 +150,9 @@ func caller(h http.Handler, api wire.API, r wire.Request) func() {
 	if r.Messages == nil {
 		r.Messages = []wire.Message{{Content: "say something"}}
 	}
-	body, w := api.AppendBody(nil, r), discard{}
+	body, w := wire.AppendBody(nil, api, r), discard{}
 	in := bytes.NewReader(body)
-	req := httptest.NewRequest(http.MethodPost, api.Path(), in)
+	req := httptest.NewRequest(http.MethodPost, wire.Path(api), in)
 	return func() {
 		in.Reset(body)
 		h.ServeHTTP(w, req)
@@ -226,10 +226,10 @@ func TestWrites(t *testing.T) {
 	writes := func(api wire.API, gap time.Duration) []int {
 		w := &writeSizes{discard: discard{}}
 		synctest.Test(t, func(*testing.T) {
-			body := api.AppendBody(nil, wire.Request{
+			body := wire.AppendBody(nil, api, wire.Request{
 				Model: "meta-llama/Llama-4-Maverick-17B-128E-Instruct-FP8", Messages: []wire.Message{{Content: "a"}}, Stream: true, MaxTokens: 100,
 			})
-			mockserver.New(mockserver.Config{TokenGap: gap}).ServeHTTP(w, httptest.NewRequest(http.MethodPost, api.Path(), bytes.NewReader(body)))
+			mockserver.New(mockserver.Config{TokenGap: gap}).ServeHTTP(w, httptest.NewRequest(http.MethodPost, wire.Path(api), bytes.NewReader(body)))
 		})
 		return w.sizes
 	}

@@ -66,7 +66,7 @@ func (s *Stage) build(w load.Workload) error {
 		if handler == nil {
 			return errors.New("the set-up function returned nil")
 		}
-		endpoint.URL = s.serve("target.invalid", handler) + cmp.Or(s.target.Path, s.api.Path())
+		endpoint.URL = s.serve("target.invalid", handler) + cmp.Or(s.target.Path, wire.Path(s.api))
 		endpoint.Dial = s.DialContext
 	}
 	s.model = s.defaultModel()

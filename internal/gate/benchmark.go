@@ -76,8 +76,10 @@ func (s Spec) benchmark(a assignment, reply func(answer)) error {
 		Setup:    baseline.Here(false),
 		Settings: map[string]string{"Target": "Benchmark"},
 		Summary:  metrics.Summary{Requests: total.N, OK: total.N, Values: values},
-		Slowdown: cost.Slowdown(1), // its own time would count the benchmark's sleeps
 		Sites:    topSites(sites, total.N),
+	}
+	if slices == benchmarkSlices {
+		out.Slowdown = cost.Slowdown(1) // its own time would count the benchmark's sleeps
 	}
 	s.describe(out.Settings)
 	reply(out)

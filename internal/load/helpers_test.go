@@ -13,9 +13,12 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/goodput/goodput/internal/load"
+	"github.com/goodput/goodput/internal/usertest"
 	"github.com/goodput/goodput/internal/wire"
 	"github.com/goodput/goodput/mockserver"
 )
+
+func init() { usertest.KeepTempWithBinary() }
 
 const ms = time.Millisecond
 
@@ -82,9 +85,9 @@ func onMock(t *testing.T, cfg mockserver.Config, w load.Workload) (samples []*lo
 	t.Helper()
 	synctest.Test(t, func(t *testing.T) {
 		mock = mockserver.StartInMemory(t, cfg)
-		path := wire.Chat.Path()
+		path := wire.Path(wire.Chat)
 		if w.API != "" {
-			path = w.API.Path()
+			path = wire.Path(w.API)
 		}
 		samples = collect(t, w, connect(t, load.Endpoint{URL: mock.URL + path, Dial: mock.DialContext}, w), load.Options{Simulated: true})
 		synctest.Wait()

@@ -66,7 +66,7 @@ func NewHTTP(e Endpoint, w Workload) (*HTTP, error) {
 	if w.API == "" {
 		var ok bool
 		if w.API, ok = wire.APIOf(u.Path); !ok {
-			return nil, fmt.Errorf("the URL's path %q names no API: give the full endpoint, such as %s, or name the API", h.Scrub(u.Path), wire.Chat.Path())
+			return nil, fmt.Errorf("the URL's path %q names no API: give the full endpoint, such as %s, or name the API", h.Scrub(u.Path), wire.Path(wire.Chat))
 		}
 	}
 	if err := w.Validate(); err != nil {
@@ -96,7 +96,7 @@ func parseURL(raw string) (*url.URL, error) {
 	u, err := url.Parse(strings.TrimSpace(raw))
 	switch {
 	case err != nil:
-		return nil, errors.New("the URL is malformed; it should look like http://localhost:8000" + wire.Chat.Path())
+		return nil, errors.New("the URL is malformed; it should look like http://localhost:8000" + wire.Path(wire.Chat))
 	case u.Scheme != "http" && u.Scheme != "https":
 		return nil, errors.New("the URL must start with http:// or https://")
 	case u.Hostname() == "":
@@ -161,7 +161,7 @@ func (h *HTTP) Send(ctx context.Context, c *Call, onOutput func(at time.Time, to
 	body := c.Body
 	if h.API() != wire.Predict {
 		// Not a shared buffer: the transport may still be writing it when an early reply has been read.
-		body = h.API().AppendBody(make([]byte, 0, bodySize(c)), c.Request)
+		body = wire.AppendBody(make([]byte, 0, bodySize(c)), h.API(), c.Request)
 	}
 	header := make(http.Header, len(h.header)+len(c.Header)+1)
 	maps.Copy(header, h.header)

@@ -186,7 +186,7 @@ func TestTLSAndHTTP2(t *testing.T) {
 	for _, cfg := range []mockserver.Config{{TLS: true}, {TLS: true, HTTP2: true}, {HTTP2: true}} {
 		cfg.APIKey, cfg.TTFT = "sesame", ms
 		mock := mockserver.Start(t, cfg)
-		e := load.Endpoint{URL: mock.URL + wire.Chat.Path(), Key: "sesame", HTTP2: cfg.HTTP2}
+		e := load.Endpoint{URL: mock.URL + wire.Path(wire.Chat), Key: "sesame", HTTP2: cfg.HTTP2}
 		w := load.Workload{Stream: true, Requests: 8, Concurrency: 2}
 		if cfg.TLS {
 			untrusted := collect(t, load.Workload{Requests: 1}, connect(t, e, w), load.Options{})[0]
@@ -201,7 +201,7 @@ func TestHTTP2IsSpoken(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		mock := mockserver.StartInMemory(t, mockserver.Config{HTTP2: true, TTFT: time.Second})
 		w := load.Workload{Stream: true, Requests: 10, Rate: 100}
-		collect(t, w, connect(t, load.Endpoint{URL: mock.URL + wire.Chat.Path(), Dial: mock.DialContext, HTTP2: true}, w), load.Options{})
+		collect(t, w, connect(t, load.Endpoint{URL: mock.URL + wire.Path(wire.Chat), Dial: mock.DialContext, HTTP2: true}, w), load.Options{})
 		stats := mock.Stats()
 		assert.Equal(t, []int{10, 1}, []int{stats.PeakInFlight, stats.Connections})
 	})
@@ -284,7 +284,7 @@ func TestOnlyLlamaCppHasALostRequestSentAgain(t *testing.T) {
 			fmt.Fprint(w, `data: {"choices":[{"delta":{"content":"a"}}]}`+"\n\ndata: [DONE]\n\n")
 		}))
 		w := load.Workload{Stream: true, Requests: 6}
-		h := connect(t, load.Endpoint{URL: server.URL + wire.Chat.Path()}, w)
+		h := connect(t, load.Endpoint{URL: server.URL + wire.Path(wire.Chat)}, w)
 		s, err := metrics.Measure(t.Context(), w, h, load.Options{})
 		server.Close()
 		require.NoError(t, err)

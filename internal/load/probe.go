@@ -22,7 +22,7 @@ const (
 // root returns the path below which the server has /health and /v1: what comes
 // before the API's usual path, or nothing if the endpoint has another.
 func (h *HTTP) root() string {
-	if root, ok := strings.CutSuffix(strings.TrimSuffix(h.url.Path, "/"), h.API().Path()); ok {
+	if root, ok := strings.CutSuffix(strings.TrimSuffix(h.url.Path, "/"), wire.Path(h.API())); ok {
 		return root
 	}
 	return ""
@@ -60,7 +60,7 @@ func (h *HTTP) excerpt(body []byte) string {
 func (h *HTTP) DiscoverModel(ctx context.Context) (string, error) {
 	path := h.root() + "/v1/models"
 	// Some hosts have the API below another version, such as /v1beta/openai.
-	base, ok := strings.CutSuffix(strings.TrimSuffix(h.url.Path, "/"), strings.TrimPrefix(h.API().Path(), "/v1"))
+	base, ok := strings.CutSuffix(strings.TrimSuffix(h.url.Path, "/"), strings.TrimPrefix(wire.Path(h.API()), "/v1"))
 	if ok && base != "" {
 		path = base + "/models"
 	}

@@ -209,7 +209,7 @@ func TestCancelKeepsOnlyWholeRequests(t *testing.T) {
 			ctx, cancel := context.WithTimeout(t.Context(), 450*ms)
 			defer cancel()
 			var got []*load.Sample
-			h := connect(t, load.Endpoint{URL: mock.URL + wire.Chat.Path(), Dial: mock.DialContext}, w)
+			h := connect(t, load.Endpoint{URL: mock.URL + wire.Path(wire.Chat), Dial: mock.DialContext}, w)
 			err := load.Run(ctx, w, h, load.Options{Keep: true, Sink: func(s *load.Sample) { got = append(got, s) }})
 			assert.ErrorIs(t, err, context.DeadlineExceeded)
 			assert.Equal(t, map[wire.Outcome]int{wire.OK: mock.Stats().Requests - 1}, outcomes(got))

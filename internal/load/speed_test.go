@@ -68,7 +68,7 @@ func BenchmarkLoopback(b *testing.B) {
 	for _, stream := range []bool{false, true} {
 		b.Run(fmt.Sprint("stream=", stream), func(b *testing.B) {
 			mock := mockserver.Start(b, mockserver.Config{})
-			benchmarkRun(b, load.Endpoint{URL: mock.URL + wire.Chat.Path()}, load.Workload{Stream: stream, MaxTokens: 64, Concurrency: 32})
+			benchmarkRun(b, load.Endpoint{URL: mock.URL + wire.Path(wire.Chat)}, load.Workload{Stream: stream, MaxTokens: 64, Concurrency: 32})
 		})
 	}
 }
@@ -78,7 +78,7 @@ func BenchmarkOpenLoopOnTheWallClock(b *testing.B) {
 	mock := mockserver.Start(b, mockserver.Config{})
 	var s metrics.Summary
 	for b.Loop() {
-		s = benchmarkRun(b, load.Endpoint{URL: mock.URL + wire.Chat.Path()}, load.Workload{Rate: 2000, Requests: 6000})
+		s = benchmarkRun(b, load.Endpoint{URL: mock.URL + wire.Path(wire.Chat)}, load.Workload{Rate: 2000, Requests: 6000})
 	}
 	b.ReportMetric(s.Values[metrics.OfferedRate], metrics.OfferedRate)
 	b.ReportMetric(s.Values["p50-lateness-sec"]*1e3, "p50-lateness-ms")
@@ -90,7 +90,7 @@ func TestCapacityOfAMock(t *testing.T) {
 		// 4 slots, each taken for 20 + 4 × 5 ms, serve 100 requests a second.
 		mock := mockserver.StartInMemory(t, mockserver.Config{Slots: 4, TTFT: 20 * ms, TokenGap: 5 * ms})
 		w := load.Workload{Stream: true, MaxTokens: 5, Requests: 200, SLO: load.SLO{TTFT: 40 * ms}, Capacity: load.Capacity{Share: 0.99}}
-		h := connect(t, load.Endpoint{URL: mock.URL + wire.Chat.Path(), Dial: mock.DialContext}, w)
+		h := connect(t, load.Endpoint{URL: mock.URL + wire.Path(wire.Chat), Dial: mock.DialContext}, w)
 		s, err := metrics.Measure(t.Context(), w, h, load.Options{Simulated: true})
 		require.NoError(t, err)
 		assert.InEpsilon(t, 100, s.Values[metrics.Capacity], 0.03)

@@ -123,7 +123,7 @@ func (c *checker) capacity(w Workload) {
 }
 
 func (c *checker) amount(w Workload) {
-	c.refuse(!w.api().Valid(), "API", "%q is not chat, completions, responses or predict", w.API)
+	c.refuse(wire.Path(w.api()) == "", "API", "%q is not chat, completions, responses or predict", w.API)
 	c.count("Requests", w.Requests, math.MaxInt32)
 	c.count("Warmup", w.Warmup, math.MaxInt32)
 	c.count("Concurrency", w.Concurrency, maxCount)

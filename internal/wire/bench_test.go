@@ -86,6 +86,6 @@ func BenchmarkAppendBody(b *testing.B) {
 	var buf []byte
 	b.ReportAllocs()
 	for b.Loop() {
-		buf = wire.Chat.AppendBody(buf[:0], r)
+		buf = wire.AppendBody(buf[:0], wire.Chat, r)
 	}
 }

@@ -33,7 +33,7 @@ type Request struct {
 }
 
 // AppendBody appends the JSON body of r to dst. The zero API is [Chat].
-func (a API) AppendBody(dst []byte, r Request) []byte {
+func AppendBody(dst []byte, a API, r Request) []byte {
 	b := body{buf: append(dst, '{')}
 	extra := bytes.TrimSpace(bytes.TrimPrefix(r.Extra, bom))
 	if len(extra) >= len("{}") {

@@ -11,15 +11,14 @@ import (
 
 func TestAPIOf(t *testing.T) {
 	for _, api := range []wire.API{wire.Chat, wire.Completions, wire.Responses, wire.Predict} {
-		assert.True(t, api.Valid())
-		got, ok := wire.APIOf("/team" + api.Path() + "/")
+		got, ok := wire.APIOf("/team" + wire.Path(api) + "/")
 		assert.True(t, ok)
 		assert.Equal(t, api, got)
 	}
 	_, ok := wire.APIOf("/v1/autocompletions")
 	assert.False(t, ok)
-	assert.False(t, wire.API("").Valid())
-	assert.Empty(t, wire.API("embeddings").Path())
+	assert.Empty(t, wire.Path(""))
+	assert.Empty(t, wire.Path("embeddings"))
 }
 
 func TestAppendBody(t *testing.T) {
@@ -47,7 +46,7 @@ func TestAppendBody(t *testing.T) {
 		{wire.Predict, extra(`{"state":[1]}`), `{"state":[1]}`},
 		{wire.Predict, full, `{}`},
 	} {
-		got, kept := strings.CutPrefix(string(tt.api.AppendBody([]byte("before,"), tt.request)), "before,")
+		got, kept := strings.CutPrefix(string(wire.AppendBody([]byte("before,"), tt.api, tt.request)), "before,")
 		assert.True(t, kept)
 		assert.Equal(t, tt.want, got)
 	}

@@ -14,7 +14,7 @@ import (
 	"time"
 )
 
-// An API names a request and reply format.
+// An API names a request and reply format. It has no exported methods, since users see it as benchtest.API.
 type API string
 
 // The APIs that this package speaks.
@@ -63,11 +63,8 @@ func APIOf(urlPath string) (API, bool) {
 	return "", false
 }
 
-// Valid reports whether a is one of the API constants.
-func (a API) Valid() bool { return a.dialect() != nil }
-
-// Path returns the API's usual route, such as /v1/chat/completions, or "" if a is not valid.
-func (a API) Path() string {
+// Path returns the API's usual route, such as /v1/chat/completions, or "" if a is none of the constants.
+func Path(a API) string {
 	if d := a.dialect(); d != nil {
 		return d.path
 	}

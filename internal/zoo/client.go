@@ -51,8 +51,8 @@ type chunk struct {
 }
 
 func stream(ctx context.Context, upstream string, c *benchtest.Call, d Defect, alive func()) error {
-	body := wire.Chat.AppendBody(nil, wire.Request{Model: c.Model, Messages: c.Messages, MaxTokens: c.MaxTokens, Stream: true})
-	req, err := http.NewRequestWithContext(ctx, http.MethodPost, upstream+wire.Chat.Path(), bytes.NewReader(body))
+	body := wire.AppendBody(nil, wire.Chat, wire.Request{Model: c.Model, Messages: c.Messages, MaxTokens: c.MaxTokens, Stream: true})
+	req, err := http.NewRequestWithContext(ctx, http.MethodPost, upstream+wire.Path(wire.Chat), bytes.NewReader(body))
 	if err != nil {
 		return err
 	}

@@ -17,9 +17,12 @@ import (
 
 	"github.com/goodput/goodput/internal/baseline"
 	"github.com/goodput/goodput/internal/load"
+	"github.com/goodput/goodput/internal/usertest"
 	"github.com/goodput/goodput/internal/wire"
 	"github.com/goodput/goodput/mockserver"
 )
+
+func init() { usertest.KeepTempWithBinary() }
 
 type driven struct {
 	status         int
@@ -35,7 +38,7 @@ func drive(ctx context.Context, args ...string) driven {
 // benchMock runs bench against a new mock. The flags are split at spaces, and more are taken as they are.
 func benchMock(t *testing.T, cfg mockserver.Config, flags string, more ...string) (driven, *mockserver.Server) {
 	mock := mockserver.Start(t, cfg)
-	return drive(t.Context(), slices.Concat([]string{"bench", "--url", mock.URL + wire.Chat.Path()}, strings.Fields(flags), more)...), mock
+	return drive(t.Context(), slices.Concat([]string{"bench", "--url", mock.URL + wire.Path(wire.Chat)}, strings.Fields(flags), more)...), mock
 }
 
 func jsonLines(t *testing.T, text string) (lines []map[string]any) {
@@ -173,7 +176,7 @@ func TestBenchOverTLSKeepsItsKey(t *testing.T) {
 	dir := t.TempDir()
 	ca, rows, rounds := filepath.Join(dir, "ca.pem"), filepath.Join(dir, "rows"), filepath.Join(dir, "rounds")
 	require.NoError(t, os.WriteFile(ca, mock.CertPEM, 0o600))
-	d := drive(t.Context(), "bench", "--url", mock.URL+wire.Responses.Path(), "--concurrency", "1", "--requests", "2",
+	d := drive(t.Context(), "bench", "--url", mock.URL+wire.Path(wire.Responses), "--concurrency", "1", "--requests", "2",
 		"--http2", "--ca-file", ca, "--key-env", "BENCH_KEY", "--rows", rows, "--benchfmt", rounds)
 	require.Equal(t, 0, d.status, d.stderr)
 	assert.Contains(t, d.stdout, "no credit on [redacted]")
@@ -195,7 +198,7 @@ func interruptAt(t *testing.T, n int) (context.Context, *mockserver.Server) {
 
 func TestBenchInterrupted(t *testing.T) {
 	ctx, mock := interruptAt(t, 4)
-	d := drive(ctx, "bench", "--url", mock.URL+wire.Chat.Path())
+	d := drive(ctx, "bench", "--url", mock.URL+wire.Path(wire.Chat))
 	assert.Equal(t, driven{1, d.stdout, "goodput bench: interrupted\n"}, d)
 	lines := jsonLines(t, d.stdout)
 	require.Len(t, lines, 1)

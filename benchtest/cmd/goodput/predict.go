@@ -48,7 +48,7 @@ func predictFlags(fs *flag.FlagSet) action {
 // prepare checks all that can be checked without the server.
 func (p *predict) prepare() (_ *load.HTTP, err error) {
 	if u, err := url.Parse(p.endpoint.URL); err == nil { // open reports any other
-		u.Path = strings.TrimSuffix(strings.TrimRight(u.Path, "/"), wire.Predict.Path()) + wire.Predict.Path()
+		u.Path = strings.TrimSuffix(strings.TrimRight(u.Path, "/"), wire.Path(wire.Predict)) + wire.Path(wire.Predict)
 		p.endpoint.URL = u.String()
 	}
 	if p.w.Body, err = jsonOrFile(p.body); err != nil {

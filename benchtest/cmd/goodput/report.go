@@ -32,7 +32,7 @@ func reportFlags(fs *flag.FlagSet) action {
 		case "":
 			*out = filepath.Join(dirs[0], "report.html")
 		}
-		if err := cmp.Or(checkOutput(*out), os.WriteFile(*out, html, 0o666)); err != nil {
+		if err := cmp.Or(os.MkdirAll(filepath.Dir(*out), 0o777), os.WriteFile(*out, html, 0o666)); err != nil {
 			return misuse{err}
 		}
 		_, err = fmt.Fprintln(stdout, *out)

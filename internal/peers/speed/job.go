@@ -71,10 +71,10 @@ func work(ctx context.Context, spec string) error {
 }
 
 func (j job) baseURL() string  { return "http://" + j.Addr + "/v1" }
-func (j job) endpoint() string { return "http://" + j.Addr + wire.Chat.Path() }
+func (j job) endpoint() string { return "http://" + j.Addr + wire.Path(wire.Chat) }
 
 func (j job) body() []byte {
-	return wire.Chat.AppendBody(nil, wire.Request{
+	return wire.AppendBody(nil, wire.Chat, wire.Request{
 		Model: model, Messages: []wire.Message{{Content: prompt}}, MaxTokens: j.Tokens, Stream: j.Stream,
 	})
 }
