@@ -51,7 +51,7 @@ func benchRow(b *testing.B, target engine.Target, point load.Point, name string)
 		if err != nil {
 			b.Fatalf("goodput: %v", err)
 		}
-		if problem := cmp.Or(round.Failures(), round.Mismatches()); problem != "" && point.Workload.Capacity.Share == 0 {
+		if problem := cmp.Or(round.Mismatches(), round.Failures()); problem != "" && point.Workload.Capacity.Share == 0 {
 			b.Fatalf("goodput: %s", problem)
 		}
 		rows := round.Rows(point.Name)

@@ -10,9 +10,9 @@ import (
 
 // Conform makes the mocks and the clients of a [Handler] or [Client] target
 // misbehave, and checks that what arrives is the truth. It needs no baseline.
-// Its subtests are healthy, flush, cut-stream, hang-up, leak, swallowed-error,
-// large-event, failover, long-stream, silent-upstream, usage, framing, comments,
-// tool-calls, isolation and upstream-error.
+// Its subtests are healthy, flush, content-type, cut-stream, hang-up, leak,
+// swallowed-error, large-event, failover, long-stream, silent-upstream, usage,
+// framing, comments, tool-calls, isolation and upstream-error.
 //
 // It compares meaning and not bytes, and accepts any sound policy, such as a
 // retry that yields one whole answer. The mocks' timing, replies and faults are

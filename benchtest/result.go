@@ -3,6 +3,7 @@ package benchtest
 import (
 	"errors"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/goodput/goodput/internal/engine"
@@ -19,7 +20,7 @@ const (
 	IncompleteStream  = Outcome(wire.IncompleteStream)  // it ended cleanly, but too soon
 	StreamError       = Outcome(wire.StreamError)       // an error inside a 2xx, or one that a Client returned
 	HTTPError         = Outcome(wire.HTTPError)         // not 2xx
-	MalformedResponse = Outcome(wire.MalformedResponse) // not this API's JSON
+	MalformedResponse = Outcome(wire.MalformedResponse) // not this API's JSON, or not what a mock sent
 	EmptyResponse     = Outcome(wire.EmptyResponse)     // complete, with no output and no tokens
 	TransportError    = Outcome(wire.TransportError)    // the connection failed
 	Timeout           = Outcome(wire.Timeout)           // the time ran out
@@ -65,14 +66,17 @@ type Request struct {
 }
 
 // Err is nil when every request succeeded, but for those that the workload hung
-// up on. Otherwise it counts the failures by outcome, with a message for each.
+// up on, and none differs from what a mock sent. Otherwise it counts the
+// failures by outcome, with a message for each.
 func (r *Result) Err() error {
 	firstMessages := map[Outcome]string{}
 	for _, q := range slices.Backward(r.Requests) {
 		firstMessages[q.Outcome] = q.Message
 	}
-	if failures := engine.DescribeFailures(r.Outcomes, firstMessages); failures != "" {
-		return errors.New(failures)
+	failures := engine.DescribeFailures(r.Outcomes, firstMessages)
+	mismatches := engine.DescribeMismatches(r.Requests, func(q Request) string { return q.Mismatch })
+	if text := strings.TrimSpace(failures + "\n" + mismatches); text != "" {
+		return errors.New(text)
 	}
 	if r.Outcomes[OK] == 0 {
 		return errors.New("no request succeeded")

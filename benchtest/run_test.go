@@ -12,6 +12,7 @@ import (
 	"net/url"
 	"os"
 	"path/filepath"
+	"regexp"
 	"runtime"
 	"strings"
 	"sync/atomic"
@@ -184,7 +185,73 @@ func TestRelayFollowsBytesThroughRechunking(t *testing.T) {
 	r := run(zoo.DroppedToken)
 	assert.NotContains(t, r.Metrics, "max-relay-sec")
 	assert.Contains(t, r.Requests[0].Mismatch, "upstream sent")
+	assert.Equal(t, map[benchtest.Outcome]int{benchtest.MalformedResponse: 2}, r.Outcomes)
+	assert.Zero(t, r.Tokens)
 	assert.Contains(t, strings.Join(r.Notes, "\n"), "2 of 2 replies differ")
+}
+
+func TestLibertiesCountOnlyWhenTheTargetTookThem(t *testing.T) {
+	w := benchtest.Workload{Stream: true, Requests: 1}
+	gateway := benchtest.Handler(func(e *benchtest.Env) http.Handler {
+		return zoo.Gateway(e.Mock(paced).URL, zoo.Variant{Defect: zoo.NoBlankLines})
+	})
+	err := benchtest.Run(t, gateway.RewritesText(), w).Err()
+	require.ErrorContains(t, err, "1 malformed_response: real clients cannot use this reply")
+	assert.NotContains(t, err.Error(), "RewritesText")
+
+	const crowded = `data: {"choices":[{"delta":{"content":"a"}}]}` + "\ndata: [DONE]\n"
+	assert.NoError(t, benchtest.Run(t, proxied(mockserver.Config{Script: []mockserver.Reply{{Body: crowded}}}), w).Err())
+}
+
+func TestToolCallsKeepTheirIDs(t *testing.T) {
+	calls := mockserver.Config{Script: []mockserver.Reply{{ToolCalls: []mockserver.ToolCall{{Name: "f", Arguments: "{}"}, {Name: "g", Arguments: "{}"}}}}}
+	for _, w := range []benchtest.Workload{{}, {Stream: true}, {API: benchtest.Responses}, {API: benchtest.Responses, Stream: true}} {
+		w.Requests = 1
+		assert.NoError(t, benchtest.Run(t, proxied(calls), w).Err())
+		for _, id := range []string{`""`, `"same"`} {
+			assert.ErrorContains(t, benchtest.Run(t, editing(calls, `"call_[^i"][^"]*"`, id), w).Err(), "lacks an id of its own")
+		}
+	}
+}
+
+// editing proxies a mock, and replaces a pattern in its replies.
+func editing(cfg mockserver.Config, pattern, with string) benchtest.Target {
+	return benchtest.Handler(func(e *benchtest.Env) http.Handler {
+		proxy := reverseProxy(e.Mock(cfg).URL)
+		return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+			reply := httptest.NewRecorder()
+			proxy.ServeHTTP(reply, r)
+			_, _ = io.WriteString(w, regexp.MustCompile(pattern).ReplaceAllString(reply.Body.String(), with))
+		})
+	})
+}
+
+func TestActionsMustBeUpstreams(t *testing.T) {
+	w := benchtest.Workload{API: benchtest.Predict, Requests: 2}
+	zeroed := editing(paced, `\[\[.*\]\]`, "[[0]]")
+	assert.ErrorContains(t, benchtest.Run(t, zeroed, w).Err(), `2 malformed_response: the client got the actions "[[0]]"`)
+	assert.NoError(t, benchtest.Run(t, zeroed.RewritesText(), w).Err())
+
+	r := benchtest.Run(t, editing(paced, `(0\.\d{4})([,\]])`, "${1}0000271${2}"), w) // as after float32
+	require.NoError(t, r.Err())
+	assert.True(t, r.Requests[0].Compared)
+}
+
+func TestPromptsAreWeighedAtTheMock(t *testing.T) {
+	client := benchtest.Client(func(e *benchtest.Env) benchtest.CallFunc {
+		call := zoo.Client(e.Mock(paced).URL, "")
+		return func(ctx context.Context, c *benchtest.Call) error {
+			c.Messages = c.Messages[1:]
+			return call(ctx, c)
+		}
+	})
+	w := benchtest.Workload{Stream: true, Requests: 2, Prompts: benchtest.Prompts{Func: func(int) benchtest.Prompt {
+		return benchtest.Prompt{Messages: []benchtest.Message{{Role: "system", Content: "Be \"brief\"."}}, Text: "naïve"}
+	}}}
+	assert.Equal(t, 11.0, benchtest.Run(t, client, w).Metrics["lost-prompt-B/req"])
+	for _, w.API = range []benchtest.API{benchtest.Chat, benchtest.Completions, benchtest.Responses} {
+		assert.Subset(t, benchtest.Run(t, proxied(paced), w).Metrics, map[string]float64{"lost-prompt-B/req": 0, "added-prompt-B/req": 0})
+	}
 }
 
 func TestClientIsMeasured(t *testing.T) {

@@ -95,7 +95,8 @@ const (
 	Trace   Arrivals = load.Trace   // the timestamps in Prompts.File
 )
 
-// The parts of a [Workload]. Each field is described in docs/workloads.md.
+// The parts of a [Workload]. Each field is described in docs/workloads.md, and at
+// the aliased type: go doc github.com/goodput/goodput/internal/load.Kind.
 type (
 	// Prompts says where text comes from: synthetic Tokens (a [Range]), one Text, a
 	// File, or a Func that returns a [Prompt]. OutputTokens varies the reply's limit,
@@ -108,8 +109,8 @@ type (
 	Message = wire.Message
 	// A Range is a length from Min to Max. A Max of 0 means exactly Min.
 	Range = load.Range
-	// A Kind is one sort of request in a mix: a Name, a Weight, and the fields of the
-	// workload that it sets otherwise.
+	// A Kind is one sort of request in a mix: a Name, a Weight, and its own Stream,
+	// Model, MaxTokens, Prompts, Header, Extra, HangUp, ReadDelay or SLO.
 	Kind = load.Kind
 	// A Stage is a Rate held for a Duration, or reached over it with Ramp.
 	Stage = load.Stage

@@ -15,24 +15,30 @@ var predictAPI = api{
 	putError: putDetail,
 }
 
-func plainPrediction(x *call, _ []part) {
+// appendActions makes up the actions of a request.
+func appendActions(b []byte, seed uint64, number int) []byte {
 	const steps, joints = 8, 7
-	cfg := &x.mock.cfg
-	x.put(`{"actions":[`)
-	if x.fault.Kind != NoOutput {
-		draws := newRandom(cfg.Seed, x.Number, forText)
-		for step := range steps {
-			x.putComma(step > 0)
-			x.put(`[`)
-			for joint := range joints {
-				x.putComma(joint > 0)
-				x.put("0.")
-				x.putInt(1000 + int(draws.next()%9000))
-			}
-			x.put(`]`)
+	draws := newRandom(seed, number, forText)
+	b = append(b, '[')
+	for range steps {
+		b = append(b, '[')
+		for range joints {
+			b = append(strconv.AppendUint(append(b, "0."...), 1000+draws.next()%9000, 10), ',')
 		}
+		b = append(b[:len(b)-1], "],"...)
 	}
-	x.put(`],"version":`)
+	return append(b[:len(b)-1], ']')
+}
+
+func plainPrediction(x *call, _ []part) {
+	cfg := &x.mock.cfg
+	x.put(`{"actions":`)
+	if x.fault.Kind == NoOutput {
+		x.put(`[]`)
+	} else {
+		x.buf = appendActions(x.buf, cfg.Seed, x.Number)
+	}
+	x.put(`,"version":`)
 	x.putString(cfg.Version)
 	switch {
 	case x.fault.Kind == NoUsage:

@@ -19,7 +19,8 @@ type Exchange struct {
 	// Status is zero until the headers are sent.
 	Status int
 	// Reasoning, Text, Refusal and ToolCalls hold the tokens of whole events. A
-	// plain reply has them only if it is whole.
+	// plain reply has them only if it is whole. Text also holds the JSON of the
+	// actions that the mock made up for /predict.
 	Reasoning, Text, Refusal string
 	ToolCalls                []ToolCall
 	// Finish and Usage are zero unless they were sent.
@@ -31,6 +32,8 @@ type Exchange struct {
 	Fault FaultKind
 	// Whole reports that a complete, healthy answer was sent.
 	Whole bool
+	// Verbatim reports that the reply was a [Reply.Body] or a recording, and not of the mock's making.
+	Verbatim bool
 	// ClientLeft reports that the client hung up before the reply had ended.
 	ClientLeft bool
 }
@@ -51,7 +54,11 @@ func (m *Mock) Journal() []Exchange {
 	m.journal.mu.Unlock()
 	exchanges := make([]Exchange, len(entries))
 	for i, e := range entries {
-		exchanges[i] = e.exchange()
+		x := e.exchange()
+		if x.Whole && !x.Verbatim && apiOf(x.Path) == &predictAPI {
+			x.Text = string(appendActions(nil, m.cfg.Seed, x.Number))
+		}
+		exchanges[i] = x
 	}
 	return exchanges
 }
@@ -98,7 +105,7 @@ func (e *entry) exchange() Exchange {
 	request.Header, request.Body = request.Header.Clone(), bytes.Clone(request.Body)
 	x := Exchange{
 		Request: request, Start: e.start, Status: p.status, Finish: p.finish, Usage: p.usage,
-		Fault: p.fault, Whole: p.whole, ClientLeft: p.left,
+		Fault: p.fault, Whole: p.whole, Verbatim: p.raw != nil, ClientLeft: p.left,
 	}
 	if p.ended > 0 {
 		x.End = e.start.Add(p.ended)

@@ -30,8 +30,8 @@ type Request struct {
 	Model     string
 	Stream    bool
 	MaxTokens int
-	// PromptTokens counts the words of the prompt, or of all messages.
-	PromptTokens int
+	// PromptTokens counts the words of the prompt, or of all messages, and PromptBytes their text.
+	PromptTokens, PromptBytes int
 }
 
 // Prompt returns the text of the request's prompt, or of its last message.
@@ -269,6 +269,7 @@ func (x *call) readContent() {
 
 func (x *call) addPrompt(text []byte) {
 	x.blocks.Add(text)
+	x.PromptBytes += len(text)
 	if x.last != nil {
 		x.last.Write(text)
 	}

@@ -49,7 +49,10 @@ func TestChecks(t *testing.T) {
 		{result: refused, check: "p99-ttft-sec", limit: 1, says: "p99-ttft-sec was not measured"},
 		{result: sound, check: "p99-ttft", limit: 1, says: "the closest are p99-ttft-sec"},
 		{result: sound, check: "same"},
-		{result: lossy, check: "same", says: "request 1: from byte"},
+		{result: lossy, check: "same", says: "request 1: upstream sent"},
+		{result: lossy, check: "ok", says: "2 of 2 replies differ"},
+		{result: run(t, zoo.DoubledUsage), check: "ok", says: "upstream's usage counts 16 output tokens, and the client's 32"},
+		{result: sound, check: "p99-ttft-sec", limit: float64(50 * time.Millisecond), says: "d.Seconds()"},
 		{result: refused, check: "same", says: "nothing was compared"},
 	} {
 		var fake fakeT

@@ -1,6 +1,7 @@
 package conform
 
 import (
+	"math"
 	"net/http"
 	"time"
 
@@ -12,14 +13,26 @@ const healthy = "healthy"
 
 func broken(f mockserver.Fault) shot { return shot{reply: mockserver.Reply{Fault: f}} }
 
+var early = load.HangUp{Share: 1, AfterTokens: 2}
+
 var checks = []check{{
 	name:   healthy,
-	cause:  "the request lacks what the target wants (pass benchtest.Like), or the target changes replies (use .RewritesText() on it).",
+	cause:  "the request lacks what the target wants (pass benchtest.Like), the target changes replies (use .RewritesText() on it), or it drops the blank line that ends an event.",
 	scenes: []scene{{upstream: "sends a whole stream", play: intact(shot{})}},
 }, {
 	name:   "flush",
 	cause:  "a missing Flush, a ResponseWriter wrapper without Flush or Unwrap, or reading the whole body before passing it on.",
 	scenes: []scene{{upstream: "pauses between tokens", play: unbuffered}},
+}, {
+	name:  "content-type",
+	cause: "not setting the header before the first write. Without it, proxies buffer the stream and browsers refuse it.",
+	needs: func(s Spec) string {
+		if s.Target.Handler == nil {
+			return "only a Handler sends headers"
+		}
+		return ""
+	},
+	scenes: []scene{{upstream: "labels its stream text/event-stream", play: labelled}},
 }, {
 	name:  "cut-stream",
 	cause: "taking a clean end of the body for the end of the answer. Only the terminator ([DONE]) says that it is whole; never write one that upstream did not.",
@@ -41,13 +54,18 @@ var checks = []check{{
 	},
 }, {
 	name:  "leak",
-	cause: "a send on a channel that nobody reads any more, or a slot that is released only on the path of success.",
+	cause: "a send on a channel that nobody reads any more, a body that is not closed, or a slot that is released only on the path of success.",
 	scenes: []scene{
 		// More streams than a generous limit on concurrent requests has slots.
-		{upstream: "serves many streams that their clients abandon", play: leakFree(1100, shot{})},
+		{upstream: "serves many streams that their clients abandon", play: leakFree(1100, "abandoned streams", shot{workload: load.Workload{HangUp: early}})},
 		// Only a backlog leaves a producer goroutine waiting in its send.
-		{upstream: "is far ahead of slow clients that abandon their streams", play: leakFree(80, shot{
-			words: 600, reply: mockserver.Reply{TokenGap: time.Nanosecond}, workload: load.Workload{ReadDelay: 20 * time.Millisecond},
+		{upstream: "is far ahead of slow clients that abandon their streams", play: leakFree(80, "abandoned streams", shot{
+			words: 600, reply: mockserver.Reply{TokenGap: time.Nanosecond}, workload: load.Workload{HangUp: early, ReadDelay: 20 * time.Millisecond},
+		})},
+		{upstream: "serves many whole streams", play: leakFree(200, "whole streams", shot{words: 2})},
+		// A client's error, which no circuit breaker or retry should count.
+		{upstream: "answers many requests with 400", play: leakFree(1100, "refused requests", shot{
+			attempts: math.MaxInt, reply: mockserver.Reply{Fault: mockserver.Fault{Kind: mockserver.StatusJSON, Status: http.StatusBadRequest}},
 		})},
 	},
 }, {
@@ -120,16 +138,14 @@ var checks = []check{{
 	scenes: []scene{{upstream: "sends keep-alive comments between events", framing: mockserver.Framing{Comments: true}, play: intact(shot{})}},
 }, {
 	name:  "tool-calls",
-	cause: "rebuilding each chunk from its text alone, or mixing up the calls' indexes.",
+	cause: "rebuilding the request from its messages or each chunk from its text alone, or mixing up the calls' indexes.",
 	needs: func(s Spec) string {
 		if s.Target.Handler == nil || s.Target.API(s.Like) == "completions" {
 			return "only a Handler on an API with tools passes calls on"
 		}
 		return ""
 	},
-	scenes: []scene{{upstream: "streams two tool calls", play: intact(shot{reply: mockserver.Reply{ToolCalls: []mockserver.ToolCall{
-		{Name: "weather", Arguments: `{"city":"Zürich","unit":"celsius"}`}, {Name: "clock", Arguments: `{"zone":"Asia/Tokyo"}`},
-	}}})}},
+	scenes: []scene{{upstream: "streams two tool calls", play: callsTools}},
 }, {
 	name:   "isolation",
 	cause:  "a buffer, channel or cancel function that requests share, or one that goes back to a pool while it is still in use.",

@@ -1,9 +1,13 @@
 package conform
 
 import (
+	"bytes"
+	"encoding/json"
 	"fmt"
+	"mime"
 	"net/http"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/goodput/goodput/internal/engine"
@@ -80,6 +84,43 @@ func unbuffered(t *trial) error {
 	})
 }
 
+func labelled(t *trial) error {
+	return t.one(shot{}, func(v volley, q engine.Request) string {
+		if kind, _, _ := mime.ParseMediaType(q.ContentType); q.Outcome == wire.OK && kind != "text/event-stream" {
+			return fmt.Sprintf("the stream went out as %q", q.ContentType)
+		}
+		return t.whole(v, q)
+	})
+}
+
+func callsTools(t *trial) error {
+	const purpose = "Looks it up for a place"
+	var tools []string
+	for _, name := range []string{"weather", "clock"} {
+		tool := fmt.Sprintf(`"name":%q,"description":%q,"parameters":{"type":"object","properties":{}}`, name, purpose)
+		if t.Target.API(t.Like) == wire.Chat {
+			tool = `"function":{` + tool + `}`
+		}
+		tools = append(tools, `{"type":"function",`+tool+`}`)
+	}
+	extra := map[string]json.RawMessage{}
+	_ = json.Unmarshal([]byte(t.Like.Extra), &extra) // it is empty, or has been validated
+	extra["tools"] = json.RawMessage("[" + strings.Join(tools, ",") + "]")
+	text, err := json.Marshal(extra)
+	if err != nil {
+		return err
+	}
+	t.Like.Extra = string(text)
+	return t.one(shot{reply: mockserver.Reply{ToolCalls: []mockserver.ToolCall{
+		{Name: "weather", Arguments: `{"city":"Zürich","unit":"celsius"}`}, {Name: "clock", Arguments: `{"zone":"Asia/Tokyo"}`},
+	}}}, func(v volley, q engine.Request) string {
+		if x, given := v.answer(q); given && !bytes.Contains(x.Body, []byte(purpose)) {
+			return "the client offered tools, and upstream was not told of them"
+		}
+		return t.whole(v, q)
+	})
+}
+
 func sameUsage(t *trial) error {
 	// Not the number of events, which a target could arrive at by counting.
 	usage := mockserver.Usage{PromptTokens: 23, CompletionTokens: 37}
@@ -145,42 +186,44 @@ func givesUp(f mockserver.Fault) func(*trial) error {
 	}
 }
 
-// leakFree has so many clients abandon their streams after two tokens.
-func leakFree(streams int, s shot) func(*trial) error {
+// leakFree sends so many requests that end in one way, which what names.
+func leakFree(requests int, what string, s shot) func(*trial) error {
 	return func(t *trial) error {
 		if t.stage.Simulated() {
-			return t.leaks(streams, s)
+			return t.leaks(requests, what, s)
 		}
-		return t.leaks(min(streams, 200), s)
+		return t.leaks(min(requests, 200), what, s)
 	}
 }
 
-func (t *trial) leaks(streams int, s shot) error {
-	s.workload.Concurrency, s.workload.HangUp = 4, load.HangUp{Share: 1, AfterTokens: 2}
-	s.workload.Timeout = t.either(time.Minute, 200*time.Millisecond)
-	abandon := func(n int) (goroutines, abandoned int, err error) {
+func (t *trial) leaks(requests int, what string, s shot) error {
+	s.workload.Concurrency, s.workload.Timeout = 4, t.either(time.Minute, 200*time.Millisecond)
+	send := func(n int) (goroutines, served int, err error) {
 		s.workload.Requests = n
 		v, err := t.fire(s)
 		if err != nil {
 			return 0, 0, err
 		}
 		time.Sleep(t.either(2*time.Minute, time.Second))
-		return len(sim.Goroutines()), v.Outcomes[wire.Cancelled], nil
+		for _, journal := range v.Journals {
+			served += len(journal)
+		}
+		return len(sim.Goroutines()), min(served, n), nil
 	}
-	before, _, err := abandon(8) // pools and workers start
+	before, _, err := send(8) // pools and workers start
 	if err != nil {
 		return err
 	}
-	after, abandoned, err := abandon(streams)
+	after, served, err := send(requests)
 	if err != nil {
 		return err
 	}
-	if grown := after - before; grown > max(16, abandoned/20) {
-		return wrong(fmt.Sprintf("%d abandoned streams left %d more goroutines behind:%s", abandoned, grown, sim.Places(sim.Goroutines())))
+	if grown := after - before; grown > max(16, served/20) {
+		return wrong(fmt.Sprintf("%d %s left %d more goroutines behind:%s", served, what, grown, sim.Places(sim.Goroutines())))
 	}
 	v, err := t.fire(shot{workload: load.Workload{Timeout: t.either(time.Minute, 5*time.Second)}})
 	if err == nil && t.whole(v, v.Samples[0]) != "" {
-		return v.wrong(v.Samples[0], "after the abandoned streams, a request that is left alone fails")
+		return v.wrong(v.Samples[0], "after the "+what+", a request that is left alone fails")
 	}
 	return err
 }

@@ -22,11 +22,16 @@ func (s *Stage) match(r *Round, warmedUp []int) error {
 		byStart: map[string]string{}, prompts: map[string]uint64{},
 	}
 	complete := true
+	var exchanges []mockserver.Exchange // of /predict
 	for i, mock := range mocks {
 		journal := mock.Journal()
 		complete = complete && (len(journal) == 0 || journal[0].Number == 1)
-		for k := range journal {
-			up.add(&journal[k])
+		if s.api == wire.Predict {
+			exchanges = append(exchanges, journal...)
+		} else {
+			for k := range journal {
+				up.add(&journal[k])
+			}
 		}
 		first := slices.IndexFunc(journal, func(x mockserver.Exchange) bool { return i >= len(warmedUp) || x.Number > warmedUp[i] })
 		if first < 0 {
@@ -35,14 +40,17 @@ func (s *Stage) match(r *Round, warmedUp []int) error {
 		r.Journals = append(r.Journals, journal[first:])
 	}
 	switch {
-	case s.api == wire.Predict:
+	case s.api == wire.Predict && (s.target.Handler == nil || s.target.Rewrites):
 		return nil
-	case len(s.remotes) > 0:
+	case len(s.remotes) > 0 && s.api != wire.Predict:
 		return s.matchRemote(r)
 	case len(mocks) == 0:
 		return nil
 	case !complete:
 		return fmt.Errorf("the round is too large to check: %d requests overflow the mock's journal; send fewer", len(r.Samples))
+	case s.api == wire.Predict:
+		matchActions(r, exchanges)
+		return nil
 	}
 	all := slices.Concat(r.warmup, r.Samples)
 	for _, q := range all {
@@ -66,6 +74,7 @@ type upstream struct {
 	byID     map[string][]*mockserver.Exchange
 	byStart  map[string]string // the longest output that starts with these bytes
 	prompts  map[string]uint64 // by request id
+	verbatim bool              // some reply was bytes of the test's or of a recording
 	opaque   bool              // some reply was raw bytes, whose meaning the mock does not know
 }
 
@@ -90,6 +99,7 @@ func (u *upstream) add(x *mockserver.Exchange) {
 	if len(key) > len(u.byStart[start(key)]) {
 		u.byStart[start(key)] = key
 	}
+	u.verbatim = u.verbatim || x.Verbatim
 	u.opaque = u.opaque || x.Whole && key == "" && x.Finish == ""
 	same := u.byOutput[key]
 	if same == nil {
@@ -147,6 +157,8 @@ func (u *upstream) cutShort(q *Request, got string, rewrites bool) string {
 	return ""
 }
 
+const unreadable = "real clients cannot use this reply: "
+
 func (u *upstream) check(q *Request, target Target, api wire.API) {
 	got := output(q.Content)
 	same := u.byOutput[got]
@@ -156,13 +168,16 @@ func (u *upstream) check(q *Request, target Target, api wire.API) {
 		return
 	}
 	switch {
+	case q.Lax != "" && !u.verbatim: // the mock's own replies take no liberties
+		q.garbled(unreadable + q.Lax)
+		return
 	case !q.Compared:
 		return
 	case same == nil || same.finished == nil:
-		q.Mismatch = u.describe(got, u.byID[q.ID])
+		q.garbled(u.describe(got, u.byID[q.ID]))
 		return
 	case same.count == 1 && same.prompt != q.Prompt:
-		q.Mismatch = "the client got " + Quote(got) + ", which is upstream's answer to another prompt"
+		q.garbled("the client got " + Quote(got) + ", which is upstream's answer to another prompt")
 		return
 	}
 	x, certain := same.finished, same.count == 1
@@ -171,8 +186,9 @@ func (u *upstream) check(q *Request, target Target, api wire.API) {
 			x, certain = own, true
 		}
 	}
-	if target.Client == nil {
-		q.Mismatch = differ(x, q.Sample, api)
+	if how := differ(x, q.Sample, api); how != "" && target.Client == nil {
+		q.garbled(how)
+		return
 	}
 	switch sent := x.Usage.CompletionTokens; {
 	case target.Client != nil && q.Estimated && len(x.Sent) > 0:
@@ -187,6 +203,9 @@ func (u *upstream) check(q *Request, target Target, api wire.API) {
 	}
 	if certain && len(q.Marks) > 0 {
 		q.Relay = relay(x, q.Sample)
+	}
+	if certain {
+		q.Grown = new(x.PromptBytes - q.Asked)
 	}
 	if certain && !x.Start.Before(q.Origin) {
 		q.Forward = new(x.Start.Sub(q.Origin))
@@ -236,7 +255,7 @@ func (u *upstream) describe(got string, own []*mockserver.Exchange) string {
 		return fmt.Sprintf("the client got %s, which upstream did not send", Quote(got))
 	}
 	from := max(0, strings.LastIndexByte(got[:max(0, shared-8)], ' '), shared-32)
-	return fmt.Sprintf("from byte %d on, upstream sent %s and the client got %s", from, Quote(sent[from:]), Quote(got[from:]))
+	return fmt.Sprintf("upstream sent %s and the client got %s, which part at byte %d of the answer", Quote(sent[from:]), Quote(got[from:]), shared)
 }
 
 func commonPrefix(a, b string) int {

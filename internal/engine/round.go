@@ -6,7 +6,6 @@ import (
 	"maps"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/goodput/goodput/internal/load"
 	"github.com/goodput/goodput/internal/metrics"
@@ -18,16 +17,20 @@ import (
 type Request struct {
 	*load.Sample
 	Compared bool
-	Mismatch string          // how a reply that passed for whole differs from upstream's
-	Miscount string          // the same for its usage
-	Relay    []time.Duration // of each event that upstream sent, if the two sides match
-	Forward  *time.Duration  // from the origin to the mock, likewise
+	Mismatch string // how a reply that passed for whole differs from upstream's
+	Miscount string // the same for its usage
+	metrics.Upstream
 }
 
 // passedForWhole takes back the success of a reply that was cut short.
 func (q *Request) passedForWhole(how string) {
 	q.Mismatch = how + ", yet that passed for a whole reply"
 	q.Outcome, q.Message = wire.IncompleteStream, q.Mismatch
+}
+
+// garbled takes back the success of a reply that is not what upstream sent.
+func (q *Request) garbled(how string) {
+	q.Mismatch, q.Outcome, q.Message = how, wire.MalformedResponse, how
 }
 
 // Difference is the mismatch or else the miscount.
@@ -115,13 +118,15 @@ func (s *Stage) Warm(w load.Workload) load.Workload {
 func (r *Round) summarise(w load.Workload) {
 	collector := metrics.NewCollector(w)
 	// A figure from the requests that happen to match would flatter.
-	matched := !slices.ContainsFunc(r.Samples, func(q Request) bool { return q.Outcome == wire.OK && len(q.Marks) > 0 && q.Relay == nil })
+	matched := !slices.ContainsFunc(r.Samples, func(q Request) bool {
+		return q.Mismatch != "" || q.Outcome == wire.OK && len(q.Marks) > 0 && q.Relay == nil
+	})
 	for _, q := range r.Samples {
 		collector.Add(q.Sample)
 		if !matched {
 			q.Relay = nil
 		}
-		collector.AddUpstream(q.Kind, q.Forward, q.Relay)
+		collector.AddUpstream(q.Kind, q.Upstream)
 	}
 	r.Summary = collector.Summary()
 	if r.Values == nil {
@@ -168,17 +173,26 @@ func (r *Round) Remarks() []string {
 
 // Mismatches describes the replies that passed for whole and are not what upstream sent. It is empty if there are none.
 func (r *Round) Mismatches() string {
+	return DescribeMismatches(r.Samples, Request.Difference)
+}
+
+// DescribeMismatches is [Round.Mismatches] for any form of request.
+func DescribeMismatches[R any](requests []R, differs func(R) string) string {
 	var first string
 	count := 0
-	for _, q := range r.Samples {
-		if difference := q.Difference(); difference != "" {
+	for i, q := range requests {
+		if difference := differs(q); difference != "" {
 			if count++; count == 1 {
-				first = fmt.Sprintf("request %d: %s", q.Index, difference)
+				first = fmt.Sprintf("request %d: %s", i, difference)
 			}
 		}
 	}
 	if count == 0 {
 		return ""
 	}
-	return fmt.Sprintf("%d of %d replies differ from what upstream sent\n    %s\nIf the code changes replies on purpose, use .RewritesText() on the target", count, r.Requests, first)
+	text := fmt.Sprintf("%d of %d replies differ from what upstream sent\n    %s", count, len(requests), first)
+	if strings.Contains(first, unreadable) { // which no rewriting excuses
+		return text
+	}
+	return text + "\nIf the code changes replies on purpose, use .RewritesText() on the target"
 }

@@ -22,7 +22,8 @@ func (r *run) doubt(v *verdict.Verdict) {
 // beyondDisturbance reports whether a regression is too large for a busy machine to explain.
 func (r *run) beyondDisturbance(l verdict.Line) bool {
 	switch def, _ := metrics.Lookup(l.Metric); {
-	case def.Family == metrics.Allocs, def.Family == metrics.Bytes, l.Metric == metrics.UpstreamCalls, l.Metric == metrics.Tokens:
+	case def.Family == metrics.Allocs, def.Family == metrics.Bytes,
+		slices.Contains([]string{metrics.UpstreamCalls, metrics.Tokens, metrics.AddedPrompt, metrics.LostPrompt}, l.Metric):
 		return true
 	case l.OldRounds == 0:
 		return false

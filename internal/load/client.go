@@ -103,6 +103,9 @@ func (c *client) request(index int, t turn, planned time.Time) bool {
 
 	for i := 0; c.Keep && i < len(c.call.Messages); i++ {
 		s.Prompt = s.Prompt*31 + maphash.String(promptSeed, c.call.Messages[i].Content)
+		if s.Asked += len(c.call.Messages[i].Content); i > 0 && c.call.API == wire.Completions {
+			s.Asked += len(wire.TurnSeparator)
+		}
 	}
 	// Waiting for a free client under a cap is the server's doing, and so is not lateness.
 	send := later(planned, c.due)

@@ -48,6 +48,7 @@ type Sample struct {
 	Planned  bool          // it had a planned time, and so Late means something
 	Stopped  time.Duration // so far in the run, time when every client only waited for a finished stream to close
 	Prompt   uint64        // with Options.Keep, a hash of its messages that holds within this process
+	Asked    int           // with Options.Keep, the bytes of its messages' text
 	Marks    []Mark
 	wire.Reply
 }

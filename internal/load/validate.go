@@ -65,6 +65,12 @@ func (c *checker) duration(field string, d time.Duration) {
 	c.refuse(d > maxSchedule, field, "%v is over a year", d)
 }
 
+// limit refuses a bare number, which no request would meet, so that goodput would stay 0 whatever the code did.
+func (c *checker) limit(field string, d time.Duration) {
+	c.duration(field, d)
+	c.refuse(d > 0 && d < 10*time.Microsecond, field, "%v is too short to meet; give it a unit, as in %d*time.Millisecond", d, int64(d))
+}
+
 func (c *checker) span(field string, r Range) {
 	c.count(field+".Min", r.Min, maxTokens)
 	c.count(field+".Max", r.Max, maxTokens)
@@ -197,9 +203,9 @@ func (c *checker) mix(w Workload) {
 func (c *checker) fields(k Kind) {
 	c.count("MaxTokens", k.MaxTokens, maxTokens)
 	c.duration("ReadDelay", k.ReadDelay)
-	c.duration("SLO.TTFT", k.SLO.TTFT)
-	c.duration("SLO.TPOT", k.SLO.TPOT)
-	c.duration("SLO.Latency", k.SLO.Latency)
+	c.limit("SLO.TTFT", k.SLO.TTFT)
+	c.limit("SLO.TPOT", k.SLO.TPOT)
+	c.limit("SLO.Latency", k.SLO.Latency)
 	c.fail("Header", checkHeader(k.Header))
 	isObject := json.Valid([]byte(k.Extra)) && strings.HasPrefix(strings.TrimSpace(k.Extra), "{")
 	c.refuse(k.Extra != "" && !isObject, "Extra", "is not a JSON object")

@@ -65,17 +65,26 @@ func (c *Collector) Add(s *load.Sample) {
 	}
 }
 
-// AddUpstream counts what a mock knows of a request: the time from its origin to
-// the mock, unless that is nil, and from the mock's send of each token to its arrival.
-func (c *Collector) AddUpstream(kind string, forward *time.Duration, relay []time.Duration) {
+// Upstream is what a mock knows of a request that was matched with one of its exchanges.
+type Upstream struct {
+	Relay   []time.Duration // from the send of each event to its arrival
+	Forward *time.Duration  // from the origin to the mock; nil for a reply from a cache
+	Grown   *int            // the bytes of the prompt at the mock, less those that were sent
+}
+
+// AddUpstream counts the parts of u that are set.
+func (c *Collector) AddUpstream(kind string, u Upstream) {
 	for _, t := range []*tally{c.all, c.kinds[kind]} {
 		if t == nil {
 			continue
 		}
-		if forward != nil {
-			t.forward.addTime(*forward)
+		if u.Forward != nil {
+			t.forward.addTime(*u.Forward)
 		}
-		for _, d := range relay {
+		if u.Grown != nil {
+			t.weighed, t.added, t.lost = t.weighed+1, t.added+max(0, *u.Grown), t.lost+max(0, -*u.Grown)
+		}
+		for _, d := range u.Relay {
 			t.relay.addTime(d)
 		}
 	}
@@ -101,6 +110,7 @@ type tally struct {
 	estimated              bool
 	withUsage              int // ok replies that counted their prompt's tokens
 	prompt, cached         int
+	weighed, added, lost   int // prompts that were seen at a mock, and the bytes by which they differed
 	outcomes               map[wire.Outcome]int
 	messages               map[wire.Outcome]string
 	firstSent, lastSent    time.Time // of the planned requests
@@ -179,6 +189,8 @@ func (t *tally) summary(span time.Duration) Summary {
 	ratio(OfferedRate, t.lateness.n-1, float64(t.lastSent.Sub(t.firstSent))/1e9)
 	ratio(PromptTokens, t.prompt, float64(t.withUsage))
 	ratio(CachedTokens, t.cached, float64(t.withUsage))
+	ratio(AddedPrompt, t.added, float64(t.weighed))
+	ratio(LostPrompt, t.lost, float64(t.weighed))
 	if t.tokens > 0 {
 		ratio(TokenRate, t.tokens, seconds)
 		ratio(Tokens, t.tokens, float64(ok))

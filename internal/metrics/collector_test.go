@@ -99,7 +99,7 @@ func TestKindsAreReportedApart(t *testing.T) {
 		s.Kind = kind
 		c.Add(s)
 	}
-	c.AddUpstream("b", nil, []time.Duration{2 * ms})
+	c.AddUpstream("b", metrics.Upstream{Relay: []time.Duration{2 * ms}})
 	s := c.Summary()
 	a, b := s.Kinds["a"].Values, s.Kinds["b"].Values
 	assert.Equal(t, []float64{3, 2, 1}, []float64{s.Values["req/s"], a["req/s"], b["req/s"]})
@@ -129,7 +129,7 @@ func TestSketchIsWithinATenthOfAPercent(t *testing.T) {
 		values := make([]float64, 300_000)
 		for i := range values {
 			values[i] = draw()
-			c.AddUpstream("", nil, []time.Duration{time.Duration(values[i])})
+			c.AddUpstream("", metrics.Upstream{Relay: []time.Duration{time.Duration(values[i])}})
 		}
 		slices.Sort(values)
 		got := c.Summary().Values

@@ -7,6 +7,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"time"
 )
 
 // A Set holds figures by metric name. A figure without data is absent, never 0.
@@ -46,6 +47,8 @@ const (
 	Tokens         = "tok/req"
 	PromptTokens   = "prompt-tok/req"
 	CachedTokens   = "cached-tok/req"
+	AddedPrompt    = "added-prompt-B/req"
+	LostPrompt     = "lost-prompt-B/req"
 	UpstreamCalls  = "upstream-calls/req"
 	UpstreamConns  = "upstream-conns/req"
 	AllocsPerReq   = "allocs/req"
@@ -114,6 +117,8 @@ var table = func() []Def {
 		Def{Name: Tokens, Higher: true, Gated: true},
 		Def{Name: PromptTokens},
 		Def{Name: CachedTokens, Higher: true, Gated: true},
+		Def{Name: AddedPrompt, Gated: true},
+		Def{Name: LostPrompt, Gated: true},
 		Def{Name: UpstreamCalls, Gated: true},
 		Def{Name: UpstreamConns, Gated: true},
 		Def{Name: AllocsPerReq, Family: Allocs, Gated: true},
@@ -180,6 +185,14 @@ func Check(name string) error {
 		return fmt.Errorf("no metric is called %q; names look like %q and %q", name, Stat("p99", TTFT), AllocsPerReq)
 	}
 	return fmt.Errorf("no metric is called %q; the closest are %s", name, strings.Join(closest, ", "))
+}
+
+// CheckLimit refuses a limit on a time that must be a time.Duration taken for seconds, and so would never apply.
+func CheckLimit(name string, limit float64) error {
+	if def, _ := Lookup(name); def.Time && limit > (24*time.Hour).Seconds() {
+		return fmt.Errorf("the limit of %s is %g seconds; pass a time.Duration as d.Seconds()", name, limit)
+	}
+	return nil
 }
 
 // Names lists the set's metrics in the table's order, then any others alphabetically.

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"math"
 	"slices"
+	"strings"
 
 	"github.com/goodput/goodput/internal/metrics"
 )
@@ -35,7 +36,9 @@ func Confirm(first, fresh Verdict) Verdict {
 			v.Reason = cmp.Or(v.Reason, l.Name()+" looked worse, and the fresh run did not measure it")
 		}
 	}
-	v.Notes = append(union(first.Notes, fresh.Notes), notes.list()...)
+	// The lines have the fresh run's tolerances.
+	kept := slices.DeleteFunc(slices.Clone(first.Notes), func(note string) bool { return strings.HasPrefix(note, widened) })
+	v.Notes = append(union(kept, fresh.Notes), notes.list()...)
 	v.settle()
 	return v
 }

@@ -22,7 +22,7 @@ func Patterns(v Verdict) []string {
 		}
 	}
 	var found []string
-	for _, pattern := range []func(rowLines) string{buffering, churn, duplicates, queueing} {
+	for _, pattern := range []func(rowLines) string{shorterPrompts, buffering, churn, duplicates, queueing} {
 		for _, row := range rows {
 			if text := pattern(row); text != "" {
 				found = append(found, text)
@@ -42,6 +42,13 @@ func (r rowLines) stat(stat, distribution string) Line { return r[metrics.Stat(s
 func worse(l Line) bool { return l.moved == Regressed }
 
 func growth(l Line) float64 { return l.New - l.Old }
+
+func shorterPrompts(r rowLines) string {
+	if lost := r[metrics.LostPrompt]; worse(lost) {
+		return fmt.Sprintf("Shorter prompts: upstream gets %.0f bytes less than each client sent, which is no speed-up. Look for a dropped system prompt or history, or a limit that cuts text.", lost.New)
+	}
+	return ""
+}
 
 // buffering shows as tokens that come later and closer together. A plain delay leaves their pace alone.
 func buffering(r rowLines) string {

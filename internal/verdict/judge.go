@@ -66,6 +66,9 @@ type judge struct {
 	errors, notes, doubts remarks
 }
 
+// widened starts each note on a tolerance.
+const widened = "tolerance widened to "
+
 func rowName(name string) string { return cmp.Or(strings.TrimPrefix(name, "/"), "the whole workload") }
 
 func (j *judge) distorted(def metrics.Def) bool { return j.Instrumented != "" && !j.exact(def) }
@@ -113,6 +116,8 @@ func (j *judge) metric(name string, oldRow, nowRow baseline.Row) {
 	j.measured[name] = j.measured[name] || len(now) > 0
 	var fault string
 	switch {
+	case len(now) == 0 && name == metrics.CachedTokens:
+		fault = "the replies have lost their usage (is stream_options still passed on?), so this run lacks"
 	case len(now) == 0:
 		fault = "in the baseline but missing from this run"
 	case slices.ContainsFunc(slices.Concat(old, now), func(v float64) bool { return !baseline.Finite(v) }):
@@ -146,11 +151,11 @@ func (j *judge) compare(l *Line, def metrics.Def, oldRow, nowRow baseline.Row) {
 	c.paired = j.Paired || !c.noisy
 	var loosened string
 	if c.margin, loosened = j.margin(def); loosened != "" {
-		j.notes.add(fmt.Sprintf("tolerance widened to %.4g%% %s", 100*c.share, loosened), def.Name)
+		j.notes.add(fmt.Sprintf(widened+"%.4g%% %s", 100*c.share, loosened), def.Name)
 	}
 	if def.Name == metrics.CPURatio {
 		if c.floor = cpuFloor / float64(max(oldRow.Rounds[0].Requests, 1)); c.floor > c.share*l.Old {
-			j.notes.add(fmt.Sprintf("tolerance widened to %.0f%% because a round uses so little CPU; more requests narrow it", 100*c.floor/l.Old), l.Name())
+			j.notes.add(fmt.Sprintf(widened+"%.0f%% because a round uses so little CPU; more requests narrow it", 100*c.floor/l.Old), l.Name())
 		}
 	}
 	if l.NewRounds < len(nowRow.Rounds) && l.OldRounds == len(oldRow.Rounds) {

@@ -55,6 +55,9 @@ func (r Rules) Validate() error {
 		if limit := r.Limits[name]; !baseline.Finite(limit) || limit < 0 {
 			return fmt.Errorf("the limit of %s is %v; it must be a number that is not negative", name, limit)
 		}
+		if err := metrics.CheckLimit(name, r.Limits[name]); err != nil {
+			return err
+		}
 	}
 	known := append(metrics.All(), slices.Collect(maps.Values(r.defs))...)
 	for _, pattern := range r.Ignore {
@@ -138,6 +141,8 @@ func (r Rules) defaultMargin(def metrics.Def) margin {
 		m = margin{0.02, 0.01}
 	case def.Family == metrics.Bytes:
 		m = margin{0.05, 1}
+	case def.Name == metrics.AddedPrompt, def.Name == metrics.LostPrompt:
+		m = margin{0.01, 4} // about a token, so that trimming white space is no change
 	case r.New.Wall && def.Time:
 		m.floor = 1e-3
 	case r.New.Wall:

@@ -2,6 +2,9 @@ package wire
 
 import "strings"
 
+// TurnSeparator stands between messages in a [Completions] prompt.
+const TurnSeparator = "\n\n"
+
 var completionsDialect = dialect{
 	api:    Completions,
 	path:   "/v1/completions",
@@ -13,7 +16,7 @@ var completionsDialect = dialect{
 		for _, m := range r.Messages {
 			turns = append(turns, m.Content)
 		}
-		b.text("prompt", strings.Join(turns, "\n\n"))
+		b.text("prompt", strings.Join(turns, TurnSeparator))
 		return b
 	},
 	field: func(p *payload, key []byte) bool { return p.completionField(key, completionsOutput) },

@@ -50,6 +50,15 @@ func (k *keeper) call(slot int) *keptCall {
 	return &k.calls[i]
 }
 
+// answerable reports whether each tool call has an id, and no two the same.
+func (k *keeper) answerable() bool {
+	ids := map[string]bool{}
+	for _, call := range k.calls {
+		ids[call.id] = true
+	}
+	return len(ids) == len(k.calls) && !ids[""]
+}
+
 func (k *keeper) content() Content {
 	c := Content{
 		Text:      string(k.texts[textPiece]),

@@ -53,7 +53,7 @@ var readers = sync.Pool{New: func() any { return new(reader) }}
 func Read(resp *http.Response, o Options) Reply {
 	r := readers.Get().(*reader)
 	r.begin(resp, o)
-	reply := Reply{Status: resp.StatusCode}
+	reply := Reply{Status: resp.StatusCode, ContentType: resp.Header.Get("Content-Type")}
 	switch {
 	case resp.StatusCode/100 != 2:
 		r.readRefusal(resp.StatusCode)
@@ -111,6 +111,11 @@ func (r *reader) report(reply *Reply) {
 	reply.Finish = r.finish
 	if r.API == Responses && r.finish == "stop" && r.filled {
 		reply.Finish = "tool_calls"
+	}
+	if r.crowded {
+		reply.Lax = "events are not separated by a blank line, so SDKs take them for one"
+	} else if !r.kept.answerable() {
+		reply.Lax = "a tool call lacks an id of its own, so the client cannot answer it"
 	}
 	if r.Keep {
 		reply.Content = r.kept.content()

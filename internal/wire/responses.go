@@ -23,6 +23,7 @@ type responseFacts struct {
 	delta  value
 	slot   int   // output_index
 	tool   value // the name in an item that is added
+	callID value // and its id
 	reason value // why the response is incomplete
 }
 
@@ -36,7 +37,16 @@ func responsesField(p *payload, key []byte) bool {
 	case "output_index":
 		p.response.slot = p.Value().Count()
 	case "item":
-		p.response.tool = p.Member("name")
+		for key := range p.Fields {
+			switch string(key) {
+			case "name":
+				p.response.tool = p.Value()
+			case "call_id":
+				p.response.callID = p.Value()
+			default:
+				p.Value()
+			}
+		}
 	case "response":
 		p.expect('{', "response")
 		for key := range p.Fields {
@@ -77,7 +87,7 @@ func (p *payload) responseMember(key []byte) bool {
 
 func (p *payload) outputItem(slot int) {
 	first := len(p.pieces)
-	var kind value
+	var kind, callID value
 	var f function
 	p.expect('{', "an output item")
 	for key := range p.Fields {
@@ -90,6 +100,8 @@ func (p *payload) outputItem(slot int) {
 			p.content(reasoningPiece)
 		case "name":
 			f.name = p.Value()
+		case "call_id":
+			callID = p.Value()
 		case "arguments", "input", "code":
 			f.arguments = p.Value()
 		default:
@@ -105,7 +117,15 @@ func (p *payload) outputItem(slot int) {
 		p.filled = true // a built-in tool has neither name nor arguments
 		fallthrough
 	case f.arguments != nil:
+		p.addResponseCallID(slot, callID, f.name)
 		p.addCall(slot, f)
+	}
+}
+
+// addResponseCallID leaves out the ids of built-in tools, which have no name and are no calls of the client's.
+func (p *payload) addResponseCallID(slot int, id, name value) {
+	if name.HasText() {
+		p.add(callIDPiece, slot, id)
 	}
 }
 
@@ -175,6 +195,7 @@ func (p *payload) responseEvent() (incomplete bool) {
 			p.add(piece, r.slot, r.delta)
 		}
 	} else if bytes.HasPrefix(kind, []byte("output_item.")) {
+		p.addResponseCallID(r.slot, r.callID, r.tool)
 		p.add(announcedPiece, r.slot, r.tool)
 	}
 	return false

@@ -23,6 +23,8 @@ type sse struct {
 	bare      joining // JSON outside any field
 	idle      int     // bytes since the last payload that took effect
 	framed    bool    // there has been a data or event line
+	spent     bool    // the current event has had its payload
+	crowded   bool    // some event had a second
 	stray     string  // the first line that is no field
 	malformed string  // the first fault; reading goes on, since an error may yet explain it
 }
@@ -101,6 +103,7 @@ func (r *reader) readStream() {
 func (r *reader) field(line []byte) {
 	if len(line) == 0 {
 		r.endEvent()
+		r.spent = false
 		return
 	}
 	name, text, _ := bytes.Cut(line, []byte(":"))
@@ -108,6 +111,7 @@ func (r *reader) field(line []byte) {
 	switch string(name) {
 	case "data":
 		r.framed = true
+		r.crowded = r.crowded || r.spent && len(text) > 0
 		r.bare.take()
 		r.dataLine(text)
 	case "event":
@@ -225,6 +229,7 @@ func (r *reader) judge(shape shape) {
 	default:
 		r.accept()
 	}
+	r.spent = true
 	r.name = r.name[:0] // some servers leave out the blank line between events
 }
 

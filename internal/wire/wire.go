@@ -164,6 +164,11 @@ type Reply struct {
 	// Finish is the last finish reason. A Responses status is given in the words of [Chat]:
 	// stop, tool_calls, length or content_filter.
 	Finish string
+	// ContentType is the header, which has no part in the verdict.
+	ContentType string
+	// Lax names a liberty that the server took, which this reader allows and OpenAI's SDKs do not.
+	// Those in tool calls are seen only under [Options.Keep].
+	Lax string
 	// Content and Body are filled under [Options.Keep].
 	Content Content
 	Body    []byte

@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"io"
 	"net/http"
+	"regexp"
 	"sync"
 	"time"
 )
@@ -20,6 +21,15 @@ type gateway struct {
 	kept       []byte // keeps allocations from being optimised away
 	spun       uint64
 	lastCancel context.CancelFunc
+}
+
+var requestEdits = map[Defect]struct {
+	pattern *regexp.Regexp
+	with    string
+}{
+	UnofferedTools: {regexp.MustCompile(`,"tools":\[.*?\]`), ""},
+	CutPrompt:      {regexp.MustCompile(`("content":"[^"]{10})[^"]*`), "$1"},
+	PaddedPrompt:   {regexp.MustCompile(`"content":"`), "${0}Be brief. "},
 }
 
 // Gateway returns a gateway in front of the upstream origin.
@@ -45,16 +55,20 @@ func (g *gateway) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	case <-r.Context().Done():
 		return
 	}
+	out := &relay{gateway: g, w: w}
 	defer func() {
-		if g.Defect != LeakedSlot || r.Context().Err() == nil {
+		if kept := g.Defect == LeakedSlot && r.Context().Err() != nil || g.Defect == SlotOnRefusal && out.events == 0; !kept {
 			<-g.slots
 		}
 	}()
 	g.waste(body)
+	if edit, ok := requestEdits[g.Defect]; ok {
+		body = edit.pattern.ReplaceAll(body, []byte(edit.with))
+	}
 
 	ctx, alive, cancel := g.lifetime(r)
 	defer cancel()
-	out := &relay{gateway: g, w: w, alive: alive}
+	out.alive = alive
 	switch g.Defect {
 	case EarlyStatus:
 		out.start(http.StatusOK, "text/event-stream")
@@ -71,7 +85,7 @@ func (g *gateway) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	if err != nil && (g.Defect == SplicedFailover || g.Defect == Retry && !out.started) {
 		err = g.attempt(ctx, r, body, out)
 	}
-	if g.Defect == LeakedGoroutine && r.Context().Err() != nil {
+	if g.Defect == LeakedGoroutine && r.Context().Err() != nil || g.Defect == LeakOnSuccess && out.done {
 		go func() { make(chan error) <- err }()
 	}
 	switch {

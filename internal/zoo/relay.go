@@ -9,6 +9,7 @@ import (
 	"io"
 	"net/http"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 )
@@ -28,7 +29,9 @@ type relay struct {
 func (r *relay) start(status int, contentType string) {
 	if !r.started {
 		r.started = true
-		r.w.Header().Set("Content-Type", contentType)
+		if r.Defect != PlainText {
+			r.w.Header().Set("Content-Type", contentType)
+		}
 		r.w.WriteHeader(status)
 	}
 }
@@ -90,6 +93,7 @@ func (r *relay) consume(ctx context.Context, body io.Reader) error {
 
 var (
 	outputTokens = regexp.MustCompile(`"completion_tokens":\d+`)
+	callID       = regexp.MustCompile(`"id":"call[^"]*",`)
 	dataField    = []byte("data: ")
 	blankLine    = []byte("\n\n")
 )
@@ -113,6 +117,12 @@ func (r *relay) event(data []byte) {
 		if bytes.Contains(data, []byte(`"arguments"`)) {
 			return
 		}
+	case NamelessCalls:
+		data = callID.ReplaceAll(data, nil)
+	case NoBlankLines:
+		r.write(slices.Concat(dataField, data, blankLine[:1]))
+		r.flush()
+		return
 	case DroppedToken:
 		if r.events == 4 {
 			return

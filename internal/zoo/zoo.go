@@ -32,6 +32,12 @@ const (
 	SharedCancel    Defect = "shared-cancel"
 	EarlyStatus     Defect = "early-status"
 	DroppedTools    Defect = "dropped-tools"
+	UnofferedTools  Defect = "unoffered-tools"
+	NamelessCalls   Defect = "nameless-calls"
+	NoBlankLines    Defect = "no-blank-lines"
+	PlainText       Defect = "plain-text"
+	LeakOnSuccess   Defect = "leak-on-success"
+	SlotOnRefusal   Defect = "slot-on-refusal"
 )
 
 // Defects that only a gate finds.
@@ -44,6 +50,8 @@ const (
 	Serialised    Defect = "serialised"
 	DuplicateCall Defect = "duplicate-call"
 	DroppedToken  Defect = "dropped-token"
+	CutPrompt     Defect = "cut-prompt"
+	PaddedPrompt  Defect = "padded-prompt"
 )
 
 // Changes that do no harm, and must pass every gate and check.

@@ -3,6 +3,7 @@
 package check
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"maps"
@@ -32,7 +33,7 @@ func Outcomes(r *benchtest.Result, want map[benchtest.Outcome]int) error {
 
 // Within checks that a metric was measured and is no worse than the limit.
 func Within(r *benchtest.Result, metric string, limit float64) error {
-	if err := metrics.Check(metric); err != nil {
+	if err := cmp.Or(metrics.Check(metric), metrics.CheckLimit(metric, limit)); err != nil {
 		return err
 	}
 	def, _ := metrics.Lookup(metric)
@@ -66,7 +67,7 @@ func SameAsUpstream(r *benchtest.Result) error {
 	case len(errs) > most:
 		errs = append(errs[:most], fmt.Errorf("and %d more", len(errs)-most))
 	case len(errs) == 0 && compared == 0:
-		return errors.New("nothing was compared: that takes a successful request to an OpenAI API, a mock from the Env, and a target without RewritesText")
+		return errors.New("nothing was compared: that takes a successful request, a mock from the Env, and a target without RewritesText")
 	}
 	return errors.Join(errs...)
 }
