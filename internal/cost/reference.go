@@ -10,11 +10,11 @@ import (
 // time as a ratio to it cancels most of what the machine and its neighbours do
 // to both.
 //
-// The work is two thirds computing and one third cache misses. Of the mixes
-// that were tried, that followed a gateway's CPU time best; goroutine switches
-// and locks, which a neighbour hardly slows, made it worse. It allocates nothing,
-// so that it can run in slices in the middle of a round. A change to it needs a
-// new baseline.Method.
+// The work is computing, which follows the core's speed, and cache misses, which
+// follow the neighbours' use of memory. Goroutine switches and locks, which a
+// neighbour hardly slows, made it follow a gateway's CPU time worse. It allocates
+// nothing, so that it can run in slices in the middle of a round. A change to it
+// needs a new baseline.Method.
 type Reference struct {
 	text  []byte
 	keys  []string
@@ -22,8 +22,8 @@ type Reference struct {
 	order []int
 	state uint32
 
-	steps int
-	spent time.Duration
+	steps              int
+	computing, missing time.Duration
 }
 
 // memory is larger than a core's own cache. Outside the heap, it does not change when garbage is collected.
@@ -41,7 +41,7 @@ func NewReference() *Reference {
 		key := "field-" + strconv.Itoa(int(r.next()>>(i%24)))
 		r.keys, r.index[key] = append(r.keys, key), i
 	}
-	r.work(1)
+	r.compute()
 	return r
 }
 
@@ -51,29 +51,31 @@ const unitSteps = 1000
 // Run does, and times, that many steps of some microseconds each.
 func (r *Reference) Run(steps int) {
 	start := CPU()
-	r.work(steps)
-	r.spent += CPU() - start
+	for range steps {
+		r.compute()
+	}
+	computed := CPU()
+	for range steps * 96 {
+		at := int(r.next()) % len(memory)
+		memory[at] += memory[at*1021%len(memory)]
+	}
+	r.computing += computed - start
+	r.missing += CPU() - computed
 	r.steps += steps
 }
 
 // Units expresses a processor time in reference units.
+//
+// The misses count for at least a third of the work. At times a host keeps all of
+// memory in its cache, which makes them five times cheaper and a gateway hardly faster.
 func (r *Reference) Units(cpu time.Duration) float64 {
-	return float64(cpu) / float64(r.spent) * float64(r.steps) / unitSteps
+	spent := r.computing + max(r.missing, r.computing/2)
+	return float64(cpu) / float64(spent) * float64(r.steps) / unitSteps
 }
 
 func (r *Reference) next() uint32 {
 	r.state = r.state*1664525 + 1013904223
 	return r.state >> 8
-}
-
-func (r *Reference) work(steps int) {
-	for range steps {
-		r.compute()
-	}
-	for range steps * 96 {
-		at := int(r.next()) % len(memory)
-		memory[at] += memory[at*1021%len(memory)]
-	}
 }
 
 // compute formats, sorts and scans.
