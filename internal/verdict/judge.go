@@ -146,12 +146,24 @@ func (j *judge) metric(name string, oldRow, nowRow baseline.Row) {
 	j.lines = append(j.lines, l)
 }
 
+// drift is how many times faster or slower the reference work behind a CPU ratio
+// ran than in the baseline. It is 1 for any other metric.
+func drift(def metrics.Def, old, now baseline.Row) float64 {
+	per, isRatio := strings.CutPrefix(def.Name, "cpu-ref/")
+	oldTimes, nowTimes := old.Samples("cpu-sec/"+per), now.Samples("cpu-sec/"+per)
+	if !isRatio || len(oldTimes) == 0 || len(nowTimes) == 0 {
+		return 1
+	}
+	f := Median(nowTimes) / Median(now.Samples(def.Name)) / (Median(oldTimes) / Median(old.Samples(def.Name)))
+	return max(f, 1/f)
+}
+
 func (j *judge) compare(l *Line, def metrics.Def, oldRow, nowRow baseline.Row) {
 	c := &comparison{def: def, noisy: j.noisy(def), wall: j.New.Wall, limited: l.Limit != nil}
 	c.paired = j.Paired || !c.noisy
 	var loosened string
-	if c.margin, loosened = j.margin(def); loosened != "" {
-		j.notes.add(fmt.Sprintf(widened+"%.4g%% %s", 100*c.share, loosened), def.Name)
+	if c.margin, loosened = j.margin(def, drift(def, oldRow, nowRow)); loosened != "" {
+		j.notes.add(fmt.Sprintf(widened+"%.3g%% %s", 100*c.share, loosened), def.Name)
 	}
 	if def.Name == metrics.CPURatio {
 		if c.floor = cpuFloor / float64(max(oldRow.Rounds[0].Requests, 1)); c.floor > c.share*l.Old {

@@ -128,6 +128,19 @@ func TestTolerances(t *testing.T) {
 	}
 }
 
+func TestCPUOnAHostOfAnotherSpeed(t *testing.T) {
+	cpu := func(ratio, unit float64) []baseline.Row {
+		return steady(set{metrics.CPURatio: ratio, metrics.CPUPerReq: ratio * unit})
+	}
+	for unit, tolerance := range map[float64]float64{1.2: 0.1, 1.7: 0.3, 1 / 1.7: 0.3, 9: 0.5} {
+		within, beyond := cpu(0.99+tolerance, unit), cpu(1.01+tolerance, unit)
+		assert.Equal(t, verdict.Pass, gate(cpu(1, 1), within, within, sim).Status, unit)
+		assert.Equal(t, verdict.Regressed, gate(cpu(1, 1), beyond, beyond, sim).Status, unit)
+	}
+	assert.Equal(t, []string{"tolerance widened to 30% because this machine's speed and the baseline's differ 1.7 times: cpu-ref/req"},
+		gate(cpu(1, 1), cpu(2, 1.6), cpu(2, 1.7), sim).Notes)
+}
+
 func TestImproved(t *testing.T) {
 	for _, r := range []verdict.Rules{sim, wall} {
 		assert.Equal(t, verdict.Improved, verdict.Judge(steady(set{ttft: 1}), steady(set{ttft: 0.5}), r).Status)

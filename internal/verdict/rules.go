@@ -163,7 +163,7 @@ func (r Rules) defaultMargin(def metrics.Def) margin {
 }
 
 // margin returns the metric's margin and, if that is wider than usual, why.
-func (r Rules) margin(def metrics.Def) (m margin, loosened string) {
+func (r Rules) margin(def metrics.Def, drift float64) (m margin, loosened string) {
 	m = r.defaultMargin(def)
 	if share, ok := r.Tolerances[def.Name]; ok {
 		if share > m.share {
@@ -184,6 +184,11 @@ func (r Rules) margin(def metrics.Def) (m margin, loosened string) {
 	}
 	if why != "" && least > m.share {
 		m.share, loosened = least, "because "+why
+	}
+	// The reference cancels most of a host's speed. Between two hosts of one model,
+	// of which one took 1.6 times as long, up to a fifth was left over.
+	if wider := min(m.share+0.4*(drift-1.2), 0.5); wider > m.share && !r.Paired {
+		m.share, loosened = wider, fmt.Sprintf("because this machine's speed and the baseline's differ %.1f times", drift)
 	}
 	// Each process on a round's core added up to a tenth to the ratio of unchanged code, and all of them up to half.
 	if def.Family == metrics.CPU && r.Crowding > 0.2 {
