@@ -19,8 +19,8 @@ type Env struct{ env *engine.Env }
 func (e *Env) Mock(cfg mockserver.Config) *mockserver.Server { return e.env.Mock(cfg) }
 
 // RemoteMock names a "goodput mock" in another process as a wall-clock
-// target's upstream, so that the CPU counted is the target's alone. Relay times
-// need [Call.ID] to reach that mock as the X-Request-Id header.
+// target's upstream, so that the CPU counted is the target's alone. [Call.ID]
+// must reach that mock as the X-Request-Id header.
 func (e *Env) RemoteMock(origin string) { e.env.RemoteMock(origin) }
 
 // Serve starts some other service that the target calls, and returns its origin.

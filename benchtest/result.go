@@ -2,8 +2,8 @@ package benchtest
 
 import (
 	"errors"
+	"fmt"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/goodput/goodput/internal/engine"
@@ -73,10 +73,11 @@ func (r *Result) Err() error {
 	for _, q := range slices.Backward(r.Requests) {
 		firstMessages[q.Outcome] = q.Message
 	}
-	failures := engine.DescribeFailures(r.Outcomes, firstMessages)
-	mismatches := engine.DescribeMismatches(r.Requests, func(q Request) string { return q.Mismatch })
-	if text := strings.TrimSpace(failures + "\n" + mismatches); text != "" {
-		return errors.New(text)
+	if failures := engine.DescribeFailures(r.Outcomes, firstMessages); failures != "" {
+		return errors.New(failures)
+	}
+	if i := slices.IndexFunc(r.Requests, func(q Request) bool { return q.Mismatch != "" }); i >= 0 {
+		return fmt.Errorf("request %d: %s", i, r.Requests[i].Mismatch)
 	}
 	if r.Outcomes[OK] == 0 {
 		return errors.New("no request succeeded")

@@ -55,7 +55,8 @@ func (t Target) WallClock() Target {
 }
 
 // RewritesText says that replies differ from upstream's on purpose. They are
-// then not compared with it, and there are no relay times.
+// then not compared with it, and there are no relay times or prompt metrics. Events
+// must still end in a blank line, and tool calls have ids.
 func (t Target) RewritesText() Target {
 	t.spec.Rewrites = true
 	return t

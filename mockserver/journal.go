@@ -19,8 +19,8 @@ type Exchange struct {
 	// Status is zero until the headers are sent.
 	Status int
 	// Reasoning, Text, Refusal and ToolCalls hold the tokens of whole events. A
-	// plain reply has them only if it is whole. Text also holds the JSON of the
-	// actions that the mock made up for /predict.
+	// plain reply has them only if it is whole. Text also holds the JSON of a
+	// /predict reply's actions.
 	Reasoning, Text, Refusal string
 	ToolCalls                []ToolCall
 	// Finish and Usage are zero unless they were sent.

@@ -5,6 +5,7 @@ import (
 	"net/http"
 	"time"
 
+	"github.com/goodput/goodput/internal/jsonscan"
 	"github.com/goodput/goodput/internal/mock/tape"
 	"github.com/goodput/goodput/internal/wire"
 )
@@ -53,6 +54,11 @@ func (x *Exchange) readRaw(contentType []string, chunks []tape.Chunk) {
 	reply, events := judge(x.Path, x.Stream, &tape.Exchange{Status: x.Status, Header: http.Header{"Content-Type": contentType}, Chunks: chunks})
 	c := reply.Content
 	x.Reasoning, x.Text, x.Refusal, x.Finish = c.Reasoning, c.Text, c.Refusal, reply.Finish
+	if apiOf(x.Path) == &predictAPI && reply.Outcome == wire.OK {
+		var body jsonscan.Cursor
+		body.Reset(reply.Body)
+		x.Text = string(body.Member("actions"))
+	}
 	size := len(c.Reasoning) + len(c.Text) + len(c.Refusal)
 	for _, call := range c.ToolCalls {
 		x.ToolCalls = append(x.ToolCalls, ToolCall{call.Name, call.Arguments})

@@ -50,7 +50,7 @@ func TestChecks(t *testing.T) {
 		{result: sound, check: "p99-ttft", limit: 1, says: "the closest are p99-ttft-sec"},
 		{result: sound, check: "same"},
 		{result: lossy, check: "same", says: "request 1: upstream sent"},
-		{result: lossy, check: "ok", says: "2 of 2 replies differ"},
+		{result: lossy, check: "ok", says: "2 malformed_response: upstream sent"},
 		{result: run(t, zoo.DoubledUsage), check: "ok", says: "upstream's usage counts 16 output tokens, and the client's 32"},
 		{result: sound, check: "p99-ttft-sec", limit: float64(50 * time.Millisecond), says: "d.Seconds()"},
 		{result: refused, check: "same", says: "nothing was compared"},

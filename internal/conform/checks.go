@@ -63,7 +63,7 @@ var checks = []check{{
 			words: 600, reply: mockserver.Reply{TokenGap: time.Nanosecond}, workload: load.Workload{HangUp: early, ReadDelay: 20 * time.Millisecond},
 		})},
 		{upstream: "serves many whole streams", play: leakFree(200, "whole streams", shot{words: 2})},
-		// A client's error, which no circuit breaker or retry should count.
+		// A client's error, which few circuit breakers and retries count.
 		{upstream: "answers many requests with 400", play: leakFree(1100, "refused requests", shot{
 			attempts: math.MaxInt, reply: mockserver.Reply{Fault: mockserver.Fault{Kind: mockserver.StatusJSON, Status: http.StatusBadRequest}},
 		})},

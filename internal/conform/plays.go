@@ -12,7 +12,6 @@ import (
 
 	"github.com/goodput/goodput/internal/engine"
 	"github.com/goodput/goodput/internal/load"
-	"github.com/goodput/goodput/internal/sim"
 	"github.com/goodput/goodput/internal/wire"
 	"github.com/goodput/goodput/mockserver"
 )
@@ -105,6 +104,7 @@ func callsTools(t *trial) error {
 	}
 	extra := map[string]json.RawMessage{}
 	_ = json.Unmarshal([]byte(t.Like.Extra), &extra) // it is empty, or has been validated
+	delete(extra, "tool_choice")                     // it may name a tool of the user's
 	extra["tools"] = json.RawMessage("[" + strings.Join(tools, ",") + "]")
 	text, err := json.Marshal(extra)
 	if err != nil {
@@ -184,48 +184,6 @@ func givesUp(f mockserver.Fault) func(*trial) error {
 			return t.failsOrRecovers(v, q)
 		})
 	}
-}
-
-// leakFree sends so many requests that end in one way, which what names.
-func leakFree(requests int, what string, s shot) func(*trial) error {
-	return func(t *trial) error {
-		if t.stage.Simulated() {
-			return t.leaks(requests, what, s)
-		}
-		return t.leaks(min(requests, 200), what, s)
-	}
-}
-
-func (t *trial) leaks(requests int, what string, s shot) error {
-	s.workload.Concurrency, s.workload.Timeout = 4, t.either(time.Minute, 200*time.Millisecond)
-	send := func(n int) (goroutines, served int, err error) {
-		s.workload.Requests = n
-		v, err := t.fire(s)
-		if err != nil {
-			return 0, 0, err
-		}
-		time.Sleep(t.either(2*time.Minute, time.Second))
-		for _, journal := range v.Journals {
-			served += len(journal)
-		}
-		return len(sim.Goroutines()), min(served, n), nil
-	}
-	before, _, err := send(8) // pools and workers start
-	if err != nil {
-		return err
-	}
-	after, served, err := send(requests)
-	if err != nil {
-		return err
-	}
-	if grown := after - before; grown > max(16, served/20) {
-		return wrong(fmt.Sprintf("%d %s left %d more goroutines behind:%s", served, what, grown, sim.Places(sim.Goroutines())))
-	}
-	v, err := t.fire(shot{workload: load.Workload{Timeout: t.either(time.Minute, 5*time.Second)}})
-	if err == nil && t.whole(v, v.Samples[0]) != "" {
-		return v.wrong(v.Samples[0], "after the "+what+", a request that is left alone fails")
-	}
-	return err
 }
 
 func isolated(t *trial) error {

@@ -13,8 +13,8 @@ import (
 // The work is computing, which follows the core's speed, and cache misses, which
 // follow the neighbours' use of memory. Goroutine switches and locks, which a
 // neighbour hardly slows, made it follow a gateway's CPU time worse. It allocates
-// nothing, so that it can run in slices in the middle of a round. A change to it
-// needs a new baseline.Method.
+// nothing, so that it can run in slices in the middle of a round. A change that
+// raises ratios needs a new baseline.Method.
 type Reference struct {
 	text  []byte
 	keys  []string

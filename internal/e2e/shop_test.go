@@ -78,7 +78,7 @@ func (s shop) command(words ...string) icmd.Cmd {
 	for strings.Contains(words[0], "=") {
 		env, words = append(env, words[0]), words[1:]
 	}
-	return icmd.Cmd{Command: words, Dir: s.dir, Env: usertest.Environ(env...)}
+	return icmd.Cmd{Command: words, Dir: s.dir, Env: usertest.Environ(env...), Timeout: usertest.TimeLeft(s.t)}
 }
 
 func (s shop) run(words ...string) *icmd.Result { return icmd.RunCmd(s.command(words...)) }

@@ -1,28 +1,29 @@
 package engine
 
 import (
+	"bytes"
 	"encoding/json"
-	"math"
-	"regexp"
 	"slices"
 	"strconv"
+	"strings"
 
+	"github.com/goodput/goodput/internal/jsonscan"
 	"github.com/goodput/goodput/internal/wire"
 	"github.com/goodput/goodput/mockserver"
 )
 
-// matchActions is match for /predict: a handler's actions must be some that a mock sent whole.
+// matchActions is match for /predict: a handler's actions must be some that a mock sent.
 func matchActions(r *Round, exchanges []mockserver.Exchange) {
 	exchanges = slices.DeleteFunc(exchanges, func(x mockserver.Exchange) bool {
 		api, _ := wire.APIOf(x.Path)
 		return api != wire.Predict
 	})
-	if len(exchanges) == 0 || slices.ContainsFunc(exchanges, func(x mockserver.Exchange) bool { return x.Verbatim }) {
+	if len(exchanges) == 0 {
 		return
 	}
 	sent := map[string]bool{}
 	for _, x := range exchanges {
-		sent[numbers([]byte(x.Text))] = x.Whole
+		sent[leaves([]byte(x.Text))] = true
 	}
 	for i := range r.Samples {
 		q := &r.Samples[i]
@@ -30,21 +31,29 @@ func matchActions(r *Round, exchanges []mockserver.Exchange) {
 		if q.Outcome != wire.OK || json.Unmarshal(q.Body, &reply) != nil || reply.Actions == nil { // the workload's own rule may want none
 			continue
 		}
-		if q.Compared = true; !sent[numbers(reply.Actions)] {
+		if q.Compared = true; !sent[leaves(reply.Actions)] {
 			q.garbled("the client got the actions " + Quote(string(reply.Actions)) + ", which upstream did not send")
 		}
 	}
 }
 
-var number = regexp.MustCompile(`-?\d[\d.eE+-]*`)
-
-// numbers lists those in a JSON text to the mock's four decimals, so that
-// neither their nesting nor a trip through float32 matters.
-func numbers(text []byte) string {
-	var list []byte
-	for _, spelled := range number.FindAll(text, -1) {
-		v, _ := strconv.ParseFloat(string(spelled), 64) // what is no number matches none of the mock's
-		list = append(strconv.AppendFloat(list, math.Round(v*1e4), 'g', -1, 64), ' ')
+// leaves lists the scalars of a JSON text, so that neither their nesting nor a trip through float32 matters.
+func leaves(text []byte) string {
+	var list []string
+	var c jsonscan.Cursor
+	c.Reset(text)
+	c.AnyLeaf(func(v jsonscan.Value) bool {
+		if f, ok := v.Number(); ok {
+			list = append(list, strconv.FormatFloat(f, 'g', -1, 32))
+		} else if v.IsString() {
+			list = append(list, strconv.Quote(string(c.Text(v))))
+		} else {
+			list = append(list, string(v))
+		}
+		return false
+	})
+	if bytes.ContainsRune(text, '{') {
+		slices.Sort(list) // an object's members have no order
 	}
-	return string(list)
+	return strings.Join(list, ",")
 }

@@ -157,8 +157,6 @@ func (u *upstream) cutShort(q *Request, got string, rewrites bool) string {
 	return ""
 }
 
-const unreadable = "real clients cannot use this reply: "
-
 func (u *upstream) check(q *Request, target Target, api wire.API) {
 	got := output(q.Content)
 	same := u.byOutput[got]
@@ -169,7 +167,7 @@ func (u *upstream) check(q *Request, target Target, api wire.API) {
 	}
 	switch {
 	case q.Lax != "" && !u.verbatim: // the mock's own replies take no liberties
-		q.garbled(unreadable + q.Lax)
+		q.garbled("real clients cannot use this reply: " + q.Lax)
 		return
 	case !q.Compared:
 		return
@@ -205,7 +203,7 @@ func (u *upstream) check(q *Request, target Target, api wire.API) {
 		q.Relay = relay(x, q.Sample)
 	}
 	if certain {
-		q.Grown = new(x.PromptBytes - q.Asked)
+		q.Change = weigh(x, q.Sample)
 	}
 	if certain && !x.Start.Before(q.Origin) {
 		q.Forward = new(x.Start.Sub(q.Origin))

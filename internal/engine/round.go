@@ -31,6 +31,9 @@ func (q *Request) passedForWhole(how string) {
 // garbled takes back the success of a reply that is not what upstream sent.
 func (q *Request) garbled(how string) {
 	q.Mismatch, q.Outcome, q.Message = how, wire.MalformedResponse, how
+	if q.Lax == "" {
+		q.Message += "; if that is on purpose, use .RewritesText() on the target"
+	}
 }
 
 // Difference is the mismatch or else the miscount.
@@ -173,25 +176,13 @@ func (r *Round) Remarks() []string {
 
 // Mismatches describes the replies that passed for whole and are not what upstream sent. It is empty if there are none.
 func (r *Round) Mismatches() string {
-	return DescribeMismatches(r.Samples, Request.Difference)
-}
-
-// DescribeMismatches is [Round.Mismatches] for any form of request.
-func DescribeMismatches[R any](requests []R, differs func(R) string) string {
-	var first string
-	count := 0
-	for i, q := range requests {
-		if difference := differs(q); difference != "" {
-			if count++; count == 1 {
-				first = fmt.Sprintf("request %d: %s", i, difference)
-			}
-		}
-	}
-	if count == 0 {
+	differing := slices.DeleteFunc(slices.Clone(r.Samples), func(q Request) bool { return q.Difference() == "" })
+	if len(differing) == 0 {
 		return ""
 	}
-	text := fmt.Sprintf("%d of %d replies differ from what upstream sent\n    %s", count, len(requests), first)
-	if strings.Contains(first, unreadable) { // which no rewriting excuses
+	first := differing[0]
+	text := fmt.Sprintf("%d of %d replies differ from what upstream sent\n    request %d: %s", len(differing), r.Requests, first.Index, first.Difference())
+	if first.Lax != "" { // which no rewriting excuses
 		return text
 	}
 	return text + "\nIf the code changes replies on purpose, use .RewritesText() on the target"

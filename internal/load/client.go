@@ -15,6 +15,7 @@ import (
 
 const (
 	defaultTimeout = 5 * time.Minute
+	maxKeptPrompt  = 16 << 10
 	maxEvents      = 2_000_000 // in one reply, so that an endless stream cannot fill memory with marks
 )
 
@@ -106,6 +107,9 @@ func (c *client) request(index int, t turn, planned time.Time) bool {
 		if s.Asked += len(c.call.Messages[i].Content); i > 0 && c.call.API == wire.Completions {
 			s.Asked += len(wire.TurnSeparator)
 		}
+	}
+	if c.Keep && s.Asked <= maxKeptPrompt {
+		s.Messages = c.call.Messages
 	}
 	// Waiting for a free client under a cap is the server's doing, and so is not lateness.
 	send := later(planned, c.due)

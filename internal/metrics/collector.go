@@ -69,8 +69,11 @@ func (c *Collector) Add(s *load.Sample) {
 type Upstream struct {
 	Relay   []time.Duration // from the send of each event to its arrival
 	Forward *time.Duration  // from the origin to the mock; nil for a reply from a cache
-	Grown   *int            // the bytes of the prompt at the mock, less those that were sent
+	Change  *PromptChange
 }
+
+// A PromptChange is in bytes of text, between the client and the mock.
+type PromptChange struct{ Added, Lost int }
 
 // AddUpstream counts the parts of u that are set.
 func (c *Collector) AddUpstream(kind string, u Upstream) {
@@ -81,8 +84,8 @@ func (c *Collector) AddUpstream(kind string, u Upstream) {
 		if u.Forward != nil {
 			t.forward.addTime(*u.Forward)
 		}
-		if u.Grown != nil {
-			t.weighed, t.added, t.lost = t.weighed+1, t.added+max(0, *u.Grown), t.lost+max(0, -*u.Grown)
+		if u.Change != nil {
+			t.weighed, t.added, t.lost = t.weighed+1, t.added+u.Change.Added, t.lost+u.Change.Lost
 		}
 		for _, d := range u.Relay {
 			t.relay.addTime(d)

@@ -12,6 +12,7 @@ import (
 	"strings"
 	"sync"
 	"testing"
+	"time"
 
 	"github.com/goodput/goodput/internal/rounds"
 )
@@ -56,6 +57,15 @@ func KeepTempWithBinary() {
 	if dir := rounds.WorkFolder(); dir != "" {
 		_ = os.Setenv("GOTMPDIR", dir) // fails only on a bad name
 	}
+}
+
+// TimeLeft is how long a command of the test may run, so that none outlives a timeout. It is 0 without one.
+func TimeLeft(t *testing.T) time.Duration {
+	deadline, ok := t.Deadline()
+	if !ok {
+		return 0
+	}
+	return max(time.Until(deadline)-time.Second, time.Millisecond)
 }
 
 // Root returns this module's folder.

@@ -45,7 +45,7 @@ func growth(l Line) float64 { return l.New - l.Old }
 
 func shorterPrompts(r rowLines) string {
 	if lost := r[metrics.LostPrompt]; worse(lost) {
-		return fmt.Sprintf("Shorter prompts: upstream gets %.0f bytes less than each client sent, which is no speed-up. Look for a dropped system prompt or history, or a limit that cuts text.", lost.New)
+		return fmt.Sprintf("Shorter prompts: %.0f bytes of each do not reach upstream as they were sent, which is no speed-up. Look for a dropped system prompt or history, or a limit that cuts text.", lost.New)
 	}
 	return ""
 }

@@ -145,6 +145,7 @@ func (p *payload) toolCall(slot int) {
 		}
 	}
 	p.add(callIDPiece, slot, id)
+	p.add(needsIDPiece, slot, f.name)
 	p.addCall(slot, f)
 }
 

@@ -12,6 +12,7 @@ type keeper struct {
 type keptCall struct {
 	id, name  string
 	arguments []byte
+	needsID   bool
 }
 
 func (k *keeper) add(p piece, data []byte) {
@@ -32,6 +33,8 @@ func (k *keeper) add(p piece, data []byte) {
 		k.call(p.slot).id = string(data)
 	case namePiece, announcedPiece:
 		k.call(p.slot).name = string(data) // some servers repeat it in every fragment
+	case needsIDPiece:
+		k.call(p.slot).needsID = true
 	case argumentsPiece:
 		call := k.call(p.slot)
 		call.arguments = append(call.arguments, data...)
@@ -50,13 +53,16 @@ func (k *keeper) call(slot int) *keptCall {
 	return &k.calls[i]
 }
 
-// answerable reports whether each tool call has an id, and no two the same.
+// answerable reports whether each call that needs an id has one of its own.
 func (k *keeper) answerable() bool {
 	ids := map[string]bool{}
 	for _, call := range k.calls {
+		if call.needsID && (call.id == "" || ids[call.id]) {
+			return false
+		}
 		ids[call.id] = true
 	}
-	return len(ids) == len(k.calls) && !ids[""]
+	return true
 }
 
 func (k *keeper) content() Content {

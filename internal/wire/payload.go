@@ -72,6 +72,7 @@ const (
 	// The kinds below say which tool call the others belong to, and are not output themselves.
 	callIDPiece
 	announcedPiece // a tool's name, ahead of its deltas
+	needsIDPiece   // the name of a tool that the client must answer by the call's id
 )
 
 // A shape is how far a text is JSON.

@@ -19,12 +19,12 @@ var responsesDialect = dialect{
 
 // responseFacts are the members whose meaning depends on the event's type, which may come last.
 type responseFacts struct {
-	status value // of the response object in an event
-	delta  value
-	slot   int   // output_index
-	tool   value // the name in an item that is added
-	callID value // and its id
-	reason value // why the response is incomplete
+	status       value // of the response object in an event
+	delta        value
+	slot         int   // output_index
+	tool         value // the name in an item that is added
+	item, callID value // its type and its id
+	reason       value // why the response is incomplete
 }
 
 func responsesField(p *payload, key []byte) bool {
@@ -41,6 +41,8 @@ func responsesField(p *payload, key []byte) bool {
 			switch string(key) {
 			case "name":
 				p.response.tool = p.Value()
+			case "type":
+				p.response.item = p.Value()
 			case "call_id":
 				p.response.callID = p.Value()
 			default:
@@ -117,15 +119,16 @@ func (p *payload) outputItem(slot int) {
 		p.filled = true // a built-in tool has neither name nor arguments
 		fallthrough
 	case f.arguments != nil:
-		p.addResponseCallID(slot, callID, f.name)
+		p.addCallID(slot, kind, callID, f.name)
 		p.addCall(slot, f)
 	}
 }
 
-// addResponseCallID leaves out the ids of built-in tools, which have no name and are no calls of the client's.
-func (p *payload) addResponseCallID(slot int, id, name value) {
-	if name.HasText() {
+// addCallID leaves out the types of item that the server answers by itself.
+func (p *payload) addCallID(slot int, item []byte, id, name value) {
+	if string(item) == "function_call" || string(item) == "custom_tool_call" {
 		p.add(callIDPiece, slot, id)
+		p.add(needsIDPiece, slot, name)
 	}
 }
 
@@ -195,7 +198,7 @@ func (p *payload) responseEvent() (incomplete bool) {
 			p.add(piece, r.slot, r.delta)
 		}
 	} else if bytes.HasPrefix(kind, []byte("output_item.")) {
-		p.addResponseCallID(r.slot, r.callID, r.tool)
+		p.addCallID(r.slot, p.Text(r.item), r.callID, r.tool)
 		p.add(announcedPiece, r.slot, r.tool)
 	}
 	return false

@@ -41,6 +41,16 @@ func TestConformAcceptsPolicies(t *testing.T) {
 			})
 		}), benchtest.SkipChecks("leak", "large-event"))
 	})
+	t.Run("a goroutine for each cached reply", func(t *testing.T) {
+		benchtest.Conform(t, benchtest.Handler(func(e *benchtest.Env) http.Handler {
+			gateway := zoo.Gateway(e.Mock(zoo.Upstream).URL, zoo.Variant{})
+			return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+				if gateway.ServeHTTP(w, r); r.Context().Err() == nil {
+					go time.Sleep(10 * time.Minute)
+				}
+			})
+		}), benchtest.SkipChecks("large-event"))
+	})
 	t.Run("client that sheds load", func(t *testing.T) {
 		benchtest.Conform(t, benchtest.Client(func(e *benchtest.Env) benchtest.CallFunc {
 			call, slots := zoo.Client(e.Mock(zoo.Upstream).URL, ""), make(chan struct{}, 4)

@@ -38,7 +38,8 @@ func subject(t *testing.T, dir string, d zoo.Defect, run string, env ...string) 
 	require.NoError(t, os.WriteFile(filepath.Join(dir, "go.mod"), []byte("module subject\n"), 0o600))
 	self, err := os.Executable()
 	require.NoError(t, err)
-	return icmd.RunCmd(icmd.Command(self, "-test.v", "-test.run=^TestSubject$/"+run), icmd.Dir(dir), icmd.WithEnv(usertest.Environ(env...)...))
+	return icmd.RunCmd(icmd.Command(self, "-test.v", "-test.run=^TestSubject$/"+run), icmd.Dir(dir),
+		icmd.WithTimeout(usertest.TimeLeft(t)), icmd.WithEnv(usertest.Environ(env...)...))
 }
 
 func TestConformFindsEachDefectInItsOwnCheck(t *testing.T) {
@@ -131,7 +132,7 @@ func TestGateFindsEachDefect(t *testing.T) {
 			zoo.DuplicateCall: `upstream-calls/req .* regressed(?s:.*)why: Duplicate upstream calls`,
 			zoo.DroppedToken:  `replies differ from what upstream sent`,
 			zoo.NoBlankLines:  `not separated by a blank line`,
-			zoo.CutPrompt:     `lost-prompt-B/req .* regressed(?s:.*)why: Shorter prompts: upstream gets 29 bytes less`,
+			zoo.CutPrompt:     `lost-prompt-B/req .* regressed(?s:.*)why: Shorter prompts: 39 bytes of each`,
 			zoo.PaddedPrompt:  `added-prompt-B/req .* regressed`,
 		},
 		zoo.LongReplies: {zoo.Quadratic: `B/tok .* regressed(?s:.*)why: .*zoo\.\(\*relay\)\.event`},
