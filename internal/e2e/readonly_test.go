@@ -3,6 +3,7 @@
 package e2e_test
 
 import (
+	"errors"
 	"os"
 	"os/exec"
 	"syscall"
@@ -20,7 +21,12 @@ func TestReadOnlyCheckout(t *testing.T) {
 	dir, err := os.MkdirTemp("", "goodput-readonly") // the parent of a t.TempDir is closed to other users
 	require.NoError(t, err)
 	s := shop{t, dir, t.TempDir()}
-	t.Cleanup(func() { s.passes(s.run("sh", "-c", `chmod -R u+w . && rm -r "$0"`, dir)) })
+	// The shell removes the folder once its input closes, which it also does at a timeout or Ctrl-C.
+	sweeper := exec.Command("sh", "-c", `trap "" INT; read -r line; chmod -R u+w "$0" && rm -r "$0"`, dir)
+	input, err := sweeper.StdinPipe()
+	require.NoError(t, err)
+	require.NoError(t, sweeper.Start())
+	t.Cleanup(func() { assert.NoError(t, errors.Join(input.Close(), sweeper.Wait())) })
 	require.NoError(t, writeShop(dir))
 	s.record("TestGate")
 	recorded := s.read(gateFile)

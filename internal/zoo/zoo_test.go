@@ -38,8 +38,10 @@ func subject(t *testing.T, dir string, d zoo.Defect, run string, env ...string) 
 	require.NoError(t, os.WriteFile(filepath.Join(dir, "go.mod"), []byte("module subject\n"), 0o600))
 	self, err := os.Executable()
 	require.NoError(t, err)
-	return icmd.RunCmd(icmd.Command(self, "-test.v", "-test.run=^TestSubject$/"+run), icmd.Dir(dir),
-		icmd.WithTimeout(usertest.TimeLeft(t)), icmd.WithEnv(usertest.Environ(env...)...))
+	return icmd.RunCmd(icmd.Cmd{
+		Command: []string{self, "-test.v", "-test.run=^TestSubject$/" + run},
+		Dir:     dir, Env: usertest.Environ(env...), Timeout: usertest.TimeLeft(t),
+	})
 }
 
 func TestConformFindsEachDefectInItsOwnCheck(t *testing.T) {
