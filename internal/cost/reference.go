@@ -13,8 +13,8 @@ import (
 // The work is computing, which follows the core's speed, and cache misses, which
 // follow the neighbours' use of memory. Goroutine switches and locks, which a
 // neighbour hardly slows, made it follow a gateway's CPU time worse. It allocates
-// nothing, so that it can run in slices in the middle of a round. A change that
-// raises ratios needs a new baseline.Method.
+// nothing, so that it can run in slices in the middle of a round. A change to it
+// needs a new baseline.Method.
 type Reference struct {
 	text  []byte
 	keys  []string
@@ -66,10 +66,10 @@ func (r *Reference) Run(steps int) {
 
 // Units expresses a processor time in reference units.
 //
-// The misses count for at least a third of the work. At times a host keeps all of
-// memory in its cache, which makes them five times cheaper and a gateway hardly faster.
+// The misses count a third of their time. What they cost varies fivefold with the
+// host's cache, and over six workloads that weight left the least of it in the ratio.
 func (r *Reference) Units(cpu time.Duration) float64 {
-	spent := r.computing + max(r.missing, r.computing/2)
+	spent := r.computing + r.missing/3
 	return float64(cpu) / float64(spent) * float64(r.steps) / unitSteps
 }
 

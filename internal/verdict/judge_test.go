@@ -132,12 +132,12 @@ func TestCPUOnAHostOfAnotherSpeed(t *testing.T) {
 	cpu := func(ratio, unit float64) []baseline.Row {
 		return steady(set{metrics.CPURatio: ratio, metrics.CPUPerReq: ratio * unit})
 	}
-	for unit, tolerance := range map[float64]float64{1.2: 0.1, 1.7: 0.3, 1 / 1.7: 0.3, 9: 0.5} {
+	for unit, tolerance := range map[float64]float64{1.1: 0.1, 1.7: 0.28, 1 / 1.7: 0.28, 9: 0.5} {
 		within, beyond := cpu(0.99+tolerance, unit), cpu(1.01+tolerance, unit)
 		assert.Equal(t, verdict.Pass, gate(cpu(1, 1), within, within, sim).Status, unit)
 		assert.Equal(t, verdict.Regressed, gate(cpu(1, 1), beyond, beyond, sim).Status, unit)
 	}
-	assert.Equal(t, []string{"tolerance widened to 30% because this machine's speed and the baseline's differ 1.7 times: cpu-ref/req"},
+	assert.Equal(t, []string{"tolerance widened to 28% because this machine's speed and the baseline's differ 1.7 times: cpu-ref/req"},
 		gate(cpu(1, 1), cpu(2, 1.6), cpu(2, 1.7), sim).Notes)
 }
 
@@ -363,8 +363,8 @@ func TestShortRoundsGetAMarginOnCPU(t *testing.T) {
 		round := baseline.Round{Requests: 10, Values: set{metrics.CPURatio: ratio}}
 		return []baseline.Row{{Rounds: slices.Repeat([]baseline.Round{round}, 10)}}
 	}
-	v := verdict.Judge(rows(0.03), rows(0.044), verdict.Rules{})
+	v := verdict.Judge(rows(0.04), rows(0.059), verdict.Rules{})
 	assert.Equal(t, verdict.Pass, v.Status)
 	assert.Contains(t, strings.Join(v.Notes, "\n"), "widened to 50% because a round uses so little CPU")
-	assert.Equal(t, verdict.Regressed, verdict.Judge(rows(0.03), rows(0.046), verdict.Rules{}).Status)
+	assert.Equal(t, verdict.Regressed, verdict.Judge(rows(0.04), rows(0.061), verdict.Rules{}).Status)
 }

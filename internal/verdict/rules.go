@@ -117,7 +117,7 @@ type margin struct{ share, floor float64 }
 
 // cpuFloor is in reference units for a whole round, and comes to about 1 ms.
 // Cold caches and page faults move a round's CPU time by that much.
-const cpuFloor = 0.15
+const cpuFloor = 0.2
 
 // wallFloors are for counts that hover near zero on the wall clock.
 var wallFloors = map[string]float64{
@@ -185,9 +185,9 @@ func (r Rules) margin(def metrics.Def, drift float64) (m margin, loosened string
 	if why != "" && least > m.share {
 		m.share, loosened = least, "because "+why
 	}
-	// The reference cancels most of a host's speed. Between two hosts of one model,
-	// of which one took 1.6 times as long, up to a fifth was left over.
-	if wider := min(m.share+0.4*(drift-1.2), 0.5); wider > m.share && !r.Paired {
+	// The reference cancels most of a host's speed. How much is left over
+	// depends on how the code under test uses memory.
+	if wider := min(m.share+0.3*(drift-1.1), 0.5); wider > m.share && !r.Paired {
 		m.share, loosened = wider, fmt.Sprintf("because this machine's speed and the baseline's differ %.1f times", drift)
 	}
 	// Each process on a round's core added up to a tenth to the ratio of unchanged code, and all of them up to half.
