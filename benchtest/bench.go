@@ -8,10 +8,10 @@ import (
 	"sync"
 	"testing"
 
-	"github.com/goodput/goodput/internal/engine"
 	"github.com/goodput/goodput/internal/gate"
 	"github.com/goodput/goodput/internal/load"
 	"github.com/goodput/goodput/internal/metrics"
+	"github.com/goodput/goodput/internal/target"
 	"github.com/goodput/goodput/internal/verdict"
 )
 
@@ -43,11 +43,11 @@ func Bench(b *testing.B, target Target, w Workload) {
 	}
 }
 
-func benchRow(b *testing.B, target engine.Target, point load.Point, name string) {
+func benchRow(b *testing.B, spec target.Target, point load.Point, name string) {
 	b.Helper()
 	samples := map[string][]float64{}
 	for seed := uint64(0); b.Loop(); seed++ {
-		round, err := measure(b.Context(), nil, target, point.Workload, seed, true)
+		round, err := measure(b.Context(), nil, spec, point.Workload, seed, true)
 		if err != nil {
 			b.Fatalf("goodput: %v", err)
 		}

@@ -3,8 +3,8 @@ package benchtest
 import (
 	"context"
 
-	"github.com/goodput/goodput/internal/engine"
 	"github.com/goodput/goodput/internal/load"
+	"github.com/goodput/goodput/internal/target"
 )
 
 // A CallFunc makes one request with the client under test, and passes what it
@@ -24,10 +24,10 @@ type Call struct {
 	Stream    bool
 	Body      []byte // for /predict, in place of the above
 
-	out *engine.Output
+	out *target.Output
 }
 
-func newCall(c *load.Call, out *engine.Output) *Call {
+func newCall(c *load.Call, out *target.Output) *Call {
 	call := &Call{ID: c.ID, Model: c.Model, Messages: c.Messages, MaxTokens: c.MaxTokens, Stream: c.Stream, Body: c.Body, out: out}
 	if n := len(c.Messages); n > 0 {
 		call.Prompt = c.Messages[n-1].Content

@@ -3,9 +3,9 @@ package benchtest
 import (
 	"testing"
 
+	"github.com/goodput/goodput/internal/child"
 	"github.com/goodput/goodput/internal/gate"
 	"github.com/goodput/goodput/internal/load"
-	"github.com/goodput/goodput/internal/rounds"
 	"github.com/goodput/goodput/internal/verdict"
 )
 
@@ -31,7 +31,7 @@ func GateBenchmark(t *testing.T, benchmark func(*testing.B), options ...GateOpti
 // InChild reports whether this process was started by [Gate] or [Conform] to
 // run one round. TestMain can use it to skip costly set-up. A child inherits its
 // parent's environment.
-func InChild() bool { return rounds.InChild() }
+func InChild() bool { return child.InChild() }
 
 // A GateOption changes how a gate judges.
 type GateOption struct{ apply func(*gate.Spec) }

@@ -5,11 +5,12 @@ import (
 	"errors"
 	"testing"
 
+	"github.com/goodput/goodput/internal/child"
 	"github.com/goodput/goodput/internal/engine"
 	"github.com/goodput/goodput/internal/load"
 	"github.com/goodput/goodput/internal/metrics"
-	"github.com/goodput/goodput/internal/rounds"
 	"github.com/goodput/goodput/internal/stack"
+	"github.com/goodput/goodput/internal/target"
 )
 
 // Run sends the workload once, in this process, and returns what happened.
@@ -21,16 +22,16 @@ import (
 // cannot come ahead of [Gate] or [Conform] in one test.
 func Run(t *testing.T, target Target, w Workload) *Result {
 	t.Helper()
-	rounds.SkipIfServed(t)
+	child.SkipIfServed(t)
 	if stack.Current().Bubble != "" {
 		t.Fatal("goodput: Run keeps its own clock, and cannot be called inside synctest.Test")
 	}
 	spec := resolve(t, target, w)
-	rounds.Note(t, "Run")
+	child.Note(t, "Run")
 	if spec.Simulated() && isParallel(t) {
 		t.Fatal("goodput: Run with a simulated target changes http.DefaultTransport for the whole process, so it cannot be in a parallel test; drop t.Parallel, or use Gate")
 	}
-	ctx := rounds.Context(t)
+	ctx := child.Context(t)
 	result := &Result{Parts: map[string]*Result{}}
 	for _, point := range load.Workload(w).Points() {
 		round, err := measure(ctx, t, spec, point.Workload, 0, false)
@@ -43,13 +44,13 @@ func Run(t *testing.T, target Target, w Workload) *Result {
 }
 
 // resolve ends the test unless the target and the workload can run.
-func resolve(t testing.TB, target Target, w Workload) engine.Target {
+func resolve(t testing.TB, given Target, w Workload) target.Target {
 	t.Helper()
-	if !target.spec.Simulated() {
-		rounds.Uncache()
+	if !given.spec.Simulated() {
+		child.Uncache()
 	}
-	spec, err := target.spec.Resolve(load.Workload(w))
-	if errors.Is(err, engine.ErrUnset) {
+	spec, err := given.spec.Resolve(load.Workload(w))
+	if errors.Is(err, target.ErrUnset) {
 		t.Skipf("goodput: %v", err)
 	} else if err != nil {
 		t.Fatalf("goodput: %v", err)
@@ -66,9 +67,9 @@ func isParallel(t *testing.T) (parallel bool) {
 }
 
 // measure runs one point in this process. For a capacity search it returns the round at the rate found.
-func measure(ctx context.Context, t *testing.T, target engine.Target, w load.Workload, seed uint64, warm bool) (*engine.Round, error) {
+func measure(ctx context.Context, t *testing.T, spec target.Target, w load.Workload, seed uint64, warm bool) (*engine.Round, error) {
 	once := func(w load.Workload) (round *engine.Round, err error) {
-		err = engine.Open(ctx, t, target, w, engine.Options{Round: seed}, func(stage *engine.Stage) (err error) {
+		err = engine.Open(ctx, t, spec, w, target.Options{Round: seed}, func(stage *engine.Stage) (err error) {
 			if warm {
 				w = stage.Warm(w)
 			}

@@ -5,24 +5,36 @@ import (
 	"net/http"
 	"time"
 
-	"github.com/goodput/goodput/internal/engine"
 	"github.com/goodput/goodput/internal/load"
+	"github.com/goodput/goodput/internal/target"
 )
 
 // A Target is the thing measured. Making one runs nothing, so it can be a
 // package-level variable. Its methods return changed copies.
-type Target struct{ spec engine.Target }
+type Target struct{ spec target.Target }
 
 // Handler measures a gateway, router or proxy behind a real http.Server, on the
 // simulated clock. The set-up function builds it anew for each round.
-//
-// Code that uses http.DefaultTransport, or a clone of it, reaches the mocks
-// unchanged. Any other transport needs [Env.DialContext].
 func Handler(setup func(*Env) http.Handler) Target {
 	if setup == nil {
 		return Target{}
 	}
-	return Target{engine.Target{Handler: func(e *engine.Env) http.Handler { return setup(&Env{e}) }}}
+	return Target{target.Target{Kind: target.Handler(func(e *target.Env) http.Handler { return setup(&Env{e}) })}}
+}
+
+// Server measures a program that has a listener of its own, on the simulated
+// clock. The set-up function starts it, usually with "go main()", and returns
+// its origin, such as "http://127.0.0.1:8080". The round starts once that
+// accepts connections. Simulated ports belong to the round, so fixed ones never collide.
+//
+// [Run] needs [Target.WallClock], with which the set-up function may start any
+// program. Under Run and [Bench], it must stop the server in [Env.Cleanup]
+// before a second round.
+func Server(setup func(*Env) string) Target {
+	if setup == nil {
+		return Target{}
+	}
+	return Target{target.Target{Kind: &target.Server{Setup: func(e *target.Env) string { return setup(&Env{e}) }}}}
 }
 
 // Client measures an SDK, or any function that calls a mock, on the simulated
@@ -31,24 +43,28 @@ func Client(setup func(*Env) CallFunc) Target {
 	if setup == nil {
 		return Target{}
 	}
-	return Target{engine.Target{Client: func(e *engine.Env) engine.CallFunc {
+	return Target{target.Target{Kind: target.Client(func(e *target.Env) target.CallFunc {
 		send := setup(&Env{e})
 		if send == nil {
 			return nil
 		}
-		return func(ctx context.Context, c *load.Call, out *engine.Output) error { return send(ctx, newCall(c, out)) }
-	}}}
+		return func(ctx context.Context, c *load.Call, out *target.Output) error { return send(ctx, newCall(c, out)) }
+	})}}
 }
 
 // URL measures a running server on the wall clock. The URL is the full
 // endpoint, and its path gives the API unless [Workload.API] does.
-func URL(u string) Target { return Target{engine.Target{Endpoint: load.Endpoint{URL: u}}} }
+func URL(u string) Target {
+	return Target{target.Target{Kind: target.URL{}, Endpoint: load.Endpoint{URL: u}}}
+}
 
 // URLFromEnv is [URL] for the value of an environment variable. While that is
 // unset, the test is skipped.
-func URLFromEnv(name string) Target { return Target{engine.Target{URLVariable: name}} }
+func URLFromEnv(name string) Target {
+	return Target{target.Target{Kind: target.URL{}, URLVariable: name}}
+}
 
-// WallClock puts a Handler or Client on loopback sockets and the real clock.
+// WallClock puts a Handler, Server or Client on loopback sockets and the real clock.
 func (t Target) WallClock() Target {
 	t.spec.Wall = true
 	return t
@@ -62,7 +78,7 @@ func (t Target) RewritesText() Target {
 	return t
 }
 
-// Path is where a Handler takes requests, if not at the API's usual path.
+// Path is where a Handler or Server takes requests, if not at the API's usual path.
 func (t Target) Path(path string) Target {
 	t.spec.Path = path
 	return t
@@ -81,7 +97,7 @@ func (t Target) KeyFromEnv(name string) Target {
 	return t
 }
 
-// HTTP2 speaks only HTTP/2 to a URL or Handler, by prior knowledge without TLS.
+// HTTP2 speaks only HTTP/2 to a URL, Handler or Server, by prior knowledge without TLS.
 // The default is only HTTP/1.1.
 func (t Target) HTTP2() Target {
 	t.spec.Endpoint.HTTP2 = true

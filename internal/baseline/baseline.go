@@ -14,6 +14,7 @@ import (
 	"strings"
 
 	"github.com/goodput/goodput/internal/metrics"
+	"github.com/goodput/goodput/internal/special"
 )
 
 // Method is the version of the measuring method. Raise it when a change to the
@@ -27,6 +28,7 @@ type Setup struct {
 	Testbed           string // empty on the simulated clock
 	Method            int
 	Wall              bool
+	Special           bool // the rounds ran in the special build
 }
 
 // A Round is one sample of each metric. Its index in its row is its seed.
@@ -107,7 +109,7 @@ func Metrics(rows ...Row) []string {
 func Here(wall bool) Setup {
 	s := Setup{
 		Go: runtime.Version(), OS: runtime.GOOS, Arch: runtime.GOARCH,
-		CPU: cpuModel(), Cores: runtime.NumCPU(), Method: Method, Wall: wall,
+		CPU: cpuModel(), Cores: runtime.NumCPU(), Method: Method, Wall: wall, Special: special.Built,
 	}
 	if wall {
 		machine := strings.ToLower(fmt.Sprintf("%s %s %s %d cores", s.OS, s.Arch, s.CPU, s.Cores))

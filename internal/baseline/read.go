@@ -140,6 +140,9 @@ func (f *File) readLine(line string, seen map[string]bool) error {
 		}
 	case "testbed":
 		err = fields(rest, text(&s.Testbed))
+	case "build":
+		err = fields(rest, text(&value))
+		s.Special = value == "special"
 	case "method":
 		err = fields(rest, integer(&s.Method))
 	case "toolchain":

@@ -61,6 +61,9 @@ func Format(f *File) ([]byte, error) {
 	if s.Testbed != "" {
 		comment("testbed", s.Testbed)
 	}
+	if s.Special {
+		comment("build", "special")
+	}
 	comment("method", strconv.Itoa(s.Method))
 	comment("toolchain", s.Go, s.OS, s.Arch)
 	comment("machine", s.CPU, strconv.Itoa(s.Cores))

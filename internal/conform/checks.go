@@ -27,8 +27,8 @@ var checks = []check{{
 	name:  "content-type",
 	cause: "not setting the header before the first write. Without it, proxies buffer the stream and browsers refuse it.",
 	needs: func(s Spec) string {
-		if s.Target.Handler == nil {
-			return "only a Handler sends headers"
+		if !s.Target.Is().Served {
+			return "a Client sends no headers"
 		}
 		return ""
 	},
@@ -39,7 +39,7 @@ var checks = []check{{
 	scenes: []scene{
 		{upstream: "ends the body cleanly after 3 tokens", play: notWhole(broken(mockserver.Fault{Kind: mockserver.Cut, After: 3}))},
 		{upstream: "ends the body cleanly inside an event", play: cutInsideEvent},
-		{upstream: "ends a plain reply inside its JSON", handlerOnly: true, play: notWhole(shot{plain: true, reply: mockserver.Reply{Fault: mockserver.Fault{Kind: mockserver.CutAtByte, Bytes: 120}}})},
+		{upstream: "ends a plain reply inside its JSON", servedOnly: true, play: notWhole(shot{plain: true, reply: mockserver.Reply{Fault: mockserver.Fault{Kind: mockserver.CutAtByte, Bytes: 120}}})},
 	},
 }, {
 	name:  "hang-up",
@@ -140,8 +140,8 @@ var checks = []check{{
 	name:  "tool-calls",
 	cause: "rebuilding the request from its messages or each chunk from its text alone, or mixing up the calls' indexes.",
 	needs: func(s Spec) string {
-		if s.Target.Handler == nil || s.Target.API(s.Like) == "completions" {
-			return "only a Handler on an API with tools passes calls on"
+		if !s.Target.Is().Served || s.Target.API(s.Like) == "completions" {
+			return "only a Handler or Server on an API with tools passes calls on"
 		}
 		return ""
 	},

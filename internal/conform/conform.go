@@ -7,15 +7,19 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os"
 	"slices"
+	"strconv"
 	"strings"
 	"testing"
 	"time"
 
+	"github.com/goodput/goodput/internal/build"
+	"github.com/goodput/goodput/internal/child"
 	"github.com/goodput/goodput/internal/engine"
 	"github.com/goodput/goodput/internal/load"
 	"github.com/goodput/goodput/internal/report"
-	"github.com/goodput/goodput/internal/rounds"
+	"github.com/goodput/goodput/internal/target"
 	"github.com/goodput/goodput/internal/wire"
 	"github.com/goodput/goodput/mockserver"
 )
@@ -24,7 +28,7 @@ const verb = "Conform"
 
 // A Spec is a suite as its test describes it.
 type Spec struct {
-	Target        engine.Target
+	Target        target.Target
 	Like          load.Workload // gives the API, the model, headers and extra fields
 	Skip          []string
 	LongestStream time.Duration
@@ -43,10 +47,10 @@ type check struct {
 // A scene is one misbehaviour. Each has a process and a target of its own, so
 // that a circuit breaker which one trips does not decide the next.
 type scene struct {
-	upstream    string // what it does
-	framing     mockserver.Framing
-	handlerOnly bool
-	play        func(*trial) error
+	upstream   string // what it does
+	framing    mockserver.Framing
+	servedOnly bool
+	play       func(*trial) error
 }
 
 // A finding is a scene's outcome. It is empty if the target did right.
@@ -58,15 +62,19 @@ func Run(t *testing.T, s Spec) {
 	if err := s.resolve(t); err != nil {
 		t.Fatalf("goodput: %v", err)
 	}
+	var binary build.Binary
+	if !child.InChild() {
+		binary = s.binary(t)
+	}
 	for _, c := range checks {
 		passed := t.Run(c.name, func(t *testing.T) {
 			t.Helper()
-			rounds.Serve(t, verb, func(scene int, reply func(finding)) error { return s.play(t, c.scenes[scene], reply) })
-			if !rounds.InChild() {
-				s.check(t, c)
+			child.Serve(t, verb, func(scene int, reply func(finding)) error { return s.play(t, c.scenes[scene], reply) })
+			if !child.InChild() {
+				s.check(t, c, binary)
 			}
 		})
-		rounds.SkipIfServed(t)
+		child.SkipIfServed(t)
 		if !passed && c.name == healthy {
 			t.Fatal("goodput: the other checks were not run, since they would all fail for the same reason")
 		}
@@ -74,7 +82,7 @@ func Run(t *testing.T, s Spec) {
 }
 
 func (s *Spec) resolve(t *testing.T) (err error) {
-	rounds.Uncache()
+	child.Uncache()
 	s.Like = load.Workload{API: s.Like.API, Model: s.Like.Model, Header: s.Like.Header, Extra: s.Like.Extra, AcceptMissingDone: s.Like.AcceptMissingDone, Stream: true}
 	var names []string
 	for _, c := range checks {
@@ -86,18 +94,41 @@ func (s *Spec) resolve(t *testing.T) (err error) {
 		}
 	}
 	switch {
-	case !s.Target.InProcess():
-		return errors.New("the target must be a Handler or a Client: Conform breaks the mocks behind it")
+	case !s.Target.Is().Built:
+		return errors.New("the target must be a Handler, a Server or a Client: Conform breaks the mocks behind it")
 	case s.Target.API(s.Like) == wire.Predict:
 		return errors.New("the checks are for streams, which /predict does not have")
 	case s.LongestStream < 0 || s.SilenceLimit < 0:
 		return errors.New("LongestStream and SilenceLimit cannot be negative")
 	}
 	s.Target, err = s.Target.Resolve(s.Like)
-	return cmp.Or(err, rounds.RefuseAfterRun(t, verb))
+	return cmp.Or(err, child.RefuseAfterRun(t, verb))
 }
 
-func (s Spec) check(t *testing.T, c check) {
+// binary returns the one that scenes run in.
+func (s Spec) binary(t *testing.T) build.Binary {
+	t.Helper()
+	b, err := build.Self()
+	if s.Target.Simulated() {
+		var bubble string
+		strict, _ := strconv.ParseBool(os.Getenv("GOODPUT_STRICT")) // a gate reports a bad value
+		b, bubble, err = build.Simulating(child.Context(t), true)
+		switch {
+		case bubble != "" && s.Target.Is().Listens && !strict:
+			t.Skipf("goodput: a Server cannot be checked: %s", bubble)
+		case bubble != "" && s.Target.Is().Listens:
+			t.Fatalf("goodput: GOODPUT_STRICT is set, and a Server cannot be checked: %s", bubble)
+		case bubble != "":
+			t.Logf("goodput: the checks run in a bubble: %s", bubble)
+		}
+	}
+	if err != nil {
+		t.Fatalf("goodput: %v", err)
+	}
+	return b
+}
+
+func (s Spec) check(t *testing.T, c check, binary build.Binary) {
 	t.Helper()
 	if slices.Contains(s.Skip, c.name) {
 		t.Skip("skipped on request")
@@ -105,17 +136,13 @@ func (s Spec) check(t *testing.T, c check) {
 	if c.needs != nil && c.needs(s) != "" {
 		t.Skip(c.needs(s))
 	}
-	self, err := rounds.Self()
-	if err != nil {
-		t.Fatalf("goodput: %v", err)
-	}
-	ctx := rounds.Context(t)
+	ctx := child.Context(t)
 	var text strings.Builder
 	for i, scene := range c.scenes {
-		if scene.handlerOnly && s.Target.Handler == nil {
+		if scene.servedOnly && !s.Target.Is().Served {
 			continue
 		}
-		found, err := rounds.Ask[finding](ctx, self, rounds.Call{Test: t.Name(), Verb: verb, OneCore: s.Target.Simulated()}, i)
+		found, err := child.Ask[finding](ctx, binary, child.Call{Test: t.Name(), Verb: verb, OneCore: s.Target.Simulated()}, i)
 		if err != nil {
 			t.Fatalf("upstream %s\n%s", scene.upstream, report.Paragraph(err.Error()))
 		}
@@ -133,11 +160,11 @@ func (s Spec) play(t *testing.T, sc scene, reply func(finding)) error {
 	rewrite := func(cfg *mockserver.Config) {
 		// What the target needs to reach the mock stays.
 		*cfg = mockserver.Config{
-			Models: cfg.Models, APIKey: cfg.APIKey, Header: cfg.Header, TLS: cfg.TLS, HTTP2: cfg.HTTP2,
+			Models: cfg.Models, APIKey: cfg.APIKey, Header: cfg.Header, TLS: cfg.TLS, HTTP2: cfg.HTTP2, Seed: cfg.Seed, Journal: cfg.Journal,
 			TTFT: firstToken, TokenGap: tokenGap, Respond: tr.respond, Framing: sc.framing,
 		}
 	}
-	return engine.Open(context.Background(), t, s.Target, s.Like, engine.Options{Rewrite: rewrite}, func(stage *engine.Stage) error {
+	return engine.Open(context.Background(), t, s.Target, s.Like, target.Options{Rewrite: rewrite}, func(stage *engine.Stage) error {
 		tr.stage = stage
 		if mocks, _ := stage.Mocks(); len(mocks) == 0 {
 			return errors.New("the set-up function starts no mock; its upstream must come from e.Mock")

@@ -20,14 +20,14 @@ func leakFree(requests int, what string, s shot) func(*trial) error {
 }
 
 func (t *trial) leaks(requests int, what string, s shot) error {
-	s.workload.Concurrency, s.workload.Timeout = 4, t.either(time.Minute, 200*time.Millisecond)
+	s.workload.Concurrency, s.workload.Timeout = 4, t.stage.Either(time.Minute, 200*time.Millisecond)
 	send := func(n int) (goroutines, served int, err error) {
 		s.workload.Requests = n
 		v, err := t.fire(s)
 		if err != nil {
 			return 0, 0, err
 		}
-		time.Sleep(t.either(2*time.Minute, time.Second))
+		time.Sleep(t.stage.Either(2*time.Minute, time.Second))
 		for _, journal := range v.Journals {
 			served += len(journal)
 		}
@@ -43,13 +43,13 @@ func (t *trial) leaks(requests int, what string, s shot) error {
 	}
 	piledUp := func() bool { return after-before > max(16, served/20) }
 	if piledUp() && s.workload.HangUp.Share == 0 {
-		time.Sleep(t.either(2*time.Hour, 5*time.Second)) // a reply may be cached, with a goroutine that ends its life
+		time.Sleep(t.stage.Either(2*time.Hour, 5*time.Second)) // a reply may be cached, with a goroutine that ends its life
 		after = len(sim.Goroutines())
 	}
 	if piledUp() {
 		return wrong(fmt.Sprintf("%d %s left %d more goroutines behind:%s", served, what, after-before, sim.Places(sim.Goroutines())))
 	}
-	v, err := t.fire(shot{workload: load.Workload{Timeout: t.either(time.Minute, 5*time.Second)}})
+	v, err := t.fire(shot{workload: load.Workload{Timeout: t.stage.Either(time.Minute, 5*time.Second)}})
 	if err != nil {
 		return err
 	}

@@ -52,7 +52,7 @@ func told(s shot) func(*trial) error {
 
 func refused(t *trial) error {
 	return t.one(broken(mockserver.Fault{Kind: mockserver.StatusJSON, Status: http.StatusTooManyRequests}), func(v volley, q engine.Request) string {
-		if t.Target.Handler != nil && q.Status/100 == 2 && q.Outcome != wire.OK {
+		if t.Target.Is().Served && q.Status/100 == 2 && q.Outcome != wire.OK {
 			return "the refusal went out under a status of success, so clients neither back off nor retry"
 		}
 		return t.failsOrRecovers(v, q)
@@ -128,7 +128,7 @@ func sameUsage(t *trial) error {
 		switch x, _ := v.answer(q); {
 		case q.Outcome != wire.OK:
 			return t.whole(v, q)
-		case t.Target.Client != nil: // which need not report usage
+		case !t.Target.Is().Served: // which need not report usage
 			return q.Miscount
 		case x.Usage.CompletionTokens == 0:
 			return "the client asked for usage, and upstream was not asked"
@@ -170,7 +170,7 @@ func survivesLongStream(t *trial) error {
 
 func givesUp(f mockserver.Fault) func(*trial) error {
 	return func(t *trial) error {
-		limit := t.SilenceLimit + firstToken + time.Duration(f.After)*tokenGap + t.either(100*time.Millisecond, time.Second)
+		limit := t.SilenceLimit + firstToken + time.Duration(f.After)*tokenGap + t.stage.Either(100*time.Millisecond, time.Second)
 		f.Kind, f.For = mockserver.Stall, 2*limit+time.Second
 		s := broken(f)
 		s.workload.Timeout = limit

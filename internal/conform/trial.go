@@ -99,7 +99,7 @@ func (t *trial) fire(s shot) (volley, error) {
 	w, first := t.Like, t.sent
 	w.Stream, w.Requests, w.Concurrency, w.HangUp = !s.plain, max(s.workload.Requests, 1), s.workload.Concurrency, s.workload.HangUp
 	w.Seed, w.MaxTokens, w.ReadDelay = uint64(first), s.words+64, s.workload.ReadDelay
-	w.Timeout = cmp.Or(s.workload.Timeout, t.either(30*time.Minute, 30*time.Second))
+	w.Timeout = cmp.Or(s.workload.Timeout, t.stage.Either(30*time.Minute, 30*time.Second))
 	w.Prompts.Func = func(i int) load.Prompt { return load.Prompt{Text: fmt.Sprintf("question-%d", first+i)} }
 	if s.gzip {
 		if w.Header = w.Header.Clone(); w.Header == nil {
@@ -110,14 +110,6 @@ func (t *trial) fire(s shot) (volley, error) {
 	t.sent += w.Requests
 	round, err := t.stage.Measure(w, engine.Probes{})
 	return volley{round, first}, err
-}
-
-// either picks a duration by the clock: simulated time is free.
-func (t *trial) either(simulated, wall time.Duration) time.Duration {
-	if t.stage.Simulated() {
-		return simulated
-	}
-	return wall
 }
 
 // one sends a single request and judges it. It makes sure that the request
@@ -194,6 +186,9 @@ func (v volley) wrong(q engine.Request, problem string) error {
 		fmt.Fprintf(&b, "upstream was tried %d times in all\n", len(attempts))
 	}
 	fmt.Fprintf(&b, "client got:    %s\n%s", describeGot(q), report.Printable(problem))
+	if len(attempts) == 0 && v.Strays != "" {
+		b.WriteString("\n" + report.Printable(v.Strays))
+	}
 	return wrong(b.String())
 }
 

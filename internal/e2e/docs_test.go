@@ -27,7 +27,7 @@ func TestTheReadmesGoRuns(t *testing.T) {
 	blocks := regexp.MustCompile("(?s)```go\n(.*?)```").FindAllStringSubmatch(readDoc(t, filepath.Join(repository, "README.md")), -1)
 	require.NotEmpty(t, blocks)
 	for _, block := range blocks {
-		s := shop{t, t.TempDir(), t.TempDir()}
+		s := shop{t: t, dir: t.TempDir()}
 		require.NoError(t, usertest.NewModule(s.dir, "example.com/gateway"))
 		s.write("gateway_test.go", block[1])
 		s.passes(s.run("GOODPUT_UPDATE=1", "go", "test", "-v", "-run=Streaming|BrokenUpstream/healthy"), "Recorded baselines/", "PASS: TestBrokenUpstream/healthy")

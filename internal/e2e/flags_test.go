@@ -2,7 +2,6 @@ package e2e_test
 
 import (
 	"encoding/json"
-	"os"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -21,10 +20,7 @@ func (s shop) goTest(variables string, flags ...string) *icmd.Result {
 
 // nested adds a second module below the shop's folder.
 func (s shop) nested() shop {
-	inner := shop{s.t, filepath.Join(s.dir, "services", "shop"), s.cache}
-	require.NoError(s.t, os.MkdirAll(inner.dir, 0o700))
-	require.NoError(s.t, writeShop(inner.dir))
-	return inner
+	return shopProject.at(s.t, filepath.Join(s.dir, "services", "shop"))
 }
 
 func TestCountShuffleAndShort(t *testing.T) {
@@ -140,7 +136,6 @@ func TestTrimpathStillNamesTheUsersLines(t *testing.T) {
 	for variant, says := range map[string]string{
 		"alloc": `why: example.com/shop.relay allocates more`,
 		"panic": `at example.com/shop/shop.go:\d+`,
-		"mutex": `Mutex.Lock at example.com/shop/shop.go:\d+`,
 	} {
 		s.change(variant)
 		s.fails(s.goTest("", "-trimpath"), says)
@@ -151,8 +146,7 @@ func TestCoverage(t *testing.T) {
 	usertest.Long(t)
 	s := newShop(t)
 	s.record("TestGate")
-	s.fails(s.goTest("GOODPUT_UPDATE=1", "-cover"), "-cover")
-	s.passes(s.goTest("", "-coverprofile=cover.out"), "TestGate: pass", "under -cover")
+	s.passes(s.goTest("", "-coverprofile=cover.out"), "TestGate: pass", `allocs/req .* ~`)
 	s.passes(s.run("go", "tool", "cover", "-func=cover.out"), `shop.go:\d+:\s+relay`)
 	s.passes(s.goTest("", "-cover", "-run=^TestRun$"), `coverage: [1-9]\d`)
 	s.change("sleep")

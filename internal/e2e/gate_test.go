@@ -4,14 +4,13 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"runtime"
 	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/goodput/goodput/internal/baseline"
-	"github.com/goodput/goodput/internal/metrics"
 	"github.com/goodput/goodput/internal/usertest"
 )
 
@@ -138,19 +137,21 @@ func TestAlwaysFails(t *testing.T) {
 	s.passes(s.test("TestGate"), "TestGate: pass")
 }
 
-func TestLeavingTheSimulation(t *testing.T) {
+func TestCodeThatABubbleCannotHold(t *testing.T) {
 	for variant, says := range map[string]string{
 		"mutex":   `clock has stalled: a goroutine waits for a mutex(?s:.*)shop.go:\d+(?s:.*)\.WallClock\(\)`,
 		"private": `looked up mock-1.invalid(?s:.*)pass e.DialContext(?s:.*)\.WallClock\(\)`,
 	} {
-		for _, test := range []string{"TestGate", "TestRun"} {
-			t.Run(variant+"/"+test, func(t *testing.T) {
-				s := newShop(t)
-				s.change(variant)
-				s.fails(s.test(test), says)
-				s.passes(s.test("TestRunOnWallClock"))
-			})
-		}
+		t.Run(variant, func(t *testing.T) {
+			s := newShop(t)
+			s.change(variant)
+			s.fails(s.test("TestRun"), says)
+			s.fails(s.test("TestGate", "PATH="), says)
+			s.passes(s.test("TestRunOnWallClock"))
+			if runtime.GOOS != "windows" {
+				s.record("TestGate")
+			}
+		})
 	}
 }
 
@@ -224,7 +225,7 @@ func TestBenchstatAgrees(t *testing.T) {
 	s.passes(s.run("go", "tool", "benchstat", gateFile, "out/TestGate.txt"), `p50-latency-sec +vs base.*\nGate +263.0m ± 0% +268.0m ± 0% +\+1.90% \(p=0.000 n=10\)`)
 
 	for _, name := range []string{"old.txt", "new.txt"} {
-		r := s.run(binary, "-test.run=^$", "-test.bench=.", "-test.count=10", "-test.benchtime=1x", "-requests=4")
+		r := s.run(s.binary, "-test.run=^$", "-test.bench=.", "-test.count=10", "-test.benchtime=1x", "-requests=4")
 		s.passes(r, "Unit req/s better=higher")
 		s.write(name, r.Stdout())
 	}
@@ -239,8 +240,12 @@ func TestInstrumentedBuilds(t *testing.T) {
 	s.record("TestGate")
 	for _, flag := range []string{"-race", "-cover"} {
 		s.change("")
-		s.passes(s.run("go", "test", flag, "-v", "-run=^TestGate$"), "TestGate: pass", "not judged under "+flag+": .*allocs/req")
-		s.fails(s.run("GOODPUT_UPDATE=1", "go", "test", flag, "-run=^TestGate$"), "not recorded under "+flag)
+		r := s.run("go", "test", flag, "-v", "-run=^TestGate$")
+		s.passes(r, "TestGate: pass", `allocs/req .* ~`)
+		assert.NotContains(t, r.Stdout(), "not judged")
+		s.passes(s.run("GOODPUT_UPDATE=1", "go", "test", flag, "-v", "-run=^TestGate$"), "Left "+gateFile+" as it is")
+		s.change("alloc")
+		s.fails(s.run("go", "test", flag, "-run=^TestGate$"), "allocs/req .* regressed")
 		s.change("sleep")
 		s.fails(s.run("go", "test", flag, "-run=^TestGate$"), "p50-ttft-sec .* regressed")
 	}
@@ -248,19 +253,8 @@ func TestInstrumentedBuilds(t *testing.T) {
 
 func TestSimulatedTimesRepeatInEachRound(t *testing.T) {
 	s := newShop(t)
-	times := func(path string) (all []float64) {
-		f, err := baseline.Read(filepath.Join(s.dir, path))
-		require.NoError(t, err)
-		for _, name := range baseline.Metrics(f.Rows...) {
-			if def, _ := metrics.Lookup(name); def.Family == metrics.Timed {
-				all = append(all, f.Rows[0].Samples(name)...)
-			}
-		}
-		require.NotEmpty(t, all)
-		return all
-	}
 	s.record("TestGate")
-	runs, builds := 1, []string{binary}
+	runs, builds := 1, []string{s.binary}
 	if os.Getenv("GOODPUT_LONG") != "" {
 		s.passes(s.run("go", "test", "-race", "-c", "-o", "race.exe"))
 		runs, builds = 30, append(builds, filepath.Join(s.dir, "race.exe"))
@@ -269,6 +263,6 @@ func TestSimulatedTimesRepeatInEachRound(t *testing.T) {
 	for i := range runs {
 		procs := "GOMAXPROCS=" + []string{"8", "1", "3"}[i%3]
 		s.passes(s.run(procs, "GOODPUT_OUT=out", builds[i%len(builds)], "-test.run=^TestGate$"))
-		require.Equal(t, times(gateFile), times("out/TestGate.txt"))
+		require.Equal(t, s.times(gateFile), s.times("out/TestGate.txt"))
 	}
 }

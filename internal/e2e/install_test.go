@@ -15,7 +15,8 @@ import (
 	"golang.org/x/mod/module"
 	"golang.org/x/mod/zip"
 
-	"github.com/goodput/goodput/internal/rounds"
+	"github.com/goodput/goodput/internal/build"
+	"github.com/goodput/goodput/internal/process"
 	"github.com/goodput/goodput/internal/usertest"
 )
 
@@ -76,10 +77,10 @@ func publish(t *testing.T) (proxy, archive string) {
 // moduleCache returns an empty module cache that goes with the test. Its path is
 // the same in every run, since the build cache's keys hold it.
 func moduleCache(t *testing.T) string {
-	home, err := rounds.CacheDir("install-test")
+	home, err := build.CacheDir("install-test")
 	require.NoError(t, err)
 	require.NoError(t, os.MkdirAll(home, 0o700))
-	held, err := rounds.Lock(t.Context(), home)
+	held, err := process.Lock(t.Context(), home)
 	require.NoError(t, err)
 	dir := filepath.Join(home, "modules")
 	t.Cleanup(func() { assert.NoError(t, errors.Join(os.RemoveAll(dir), held.Close())) })
@@ -111,7 +112,7 @@ func TestInstall(t *testing.T) {
 			for _, fetched := range []string{release.String(), "cache/download/" + release.Path} {
 				require.NoError(t, os.RemoveAll(filepath.Join(modules, fetched)))
 			}
-			s := shop{t, t.TempDir(), t.TempDir()}
+			s := shop{t: t, dir: t.TempDir()}
 			// The go command's index would take this version's files for those of an earlier run.
 			env := append(source, "GOMODCACHE="+modules, "GODEBUG=goindex=0", "GOFLAGS=-modcacherw", "GOSUMDB=off", "GOWORK=off", "GIT_ALLOW_PROTOCOL=file")
 			succeeds := func(command string, patterns ...string) {
@@ -148,7 +149,7 @@ func TestModulesCompiledIn(t *testing.T) {
 
 func TestImportsRegisterNoFlag(t *testing.T) {
 	s := newShop(t)
-	usage := s.run(binary, "-help").Combined()
+	usage := s.run(s.binary, "-help").Combined()
 	require.Contains(t, usage, "\n  -requests ")
 	for line := range strings.Lines(usage) {
 		if rest, isFlag := strings.CutPrefix(line, "  -"); isFlag && !strings.HasPrefix(rest, "test.") {

@@ -61,11 +61,13 @@ func (s shop) interrupt(end func(leader, named int) error, words ...string) (out
 
 func TestNoChildOutlivesAGate(t *testing.T) {
 	t.Run("deadline", func(t *testing.T) {
-		output := newShop(t).interrupt(func(_, _ int) error { return nil }, binary, "-test.run=^TestEndless$", "-test.timeout=3s")
+		s := newShop(t)
+		output := s.interrupt(func(_, _ int) error { return nil }, s.binary, "-test.run=^TestEndless$", "-test.timeout=3s")
 		assert.Contains(t, output, "raise go test's -timeout")
 	})
 	t.Run("kill", func(t *testing.T) {
-		newShop(t).interrupt(func(leader, _ int) error { return kill(leader) }, binary, "-test.run=^TestEndless$")
+		s := newShop(t)
+		s.interrupt(func(leader, _ int) error { return kill(leader) }, s.binary, "-test.run=^TestEndless$")
 	})
 }
 
@@ -82,6 +84,6 @@ func TestNoCompilerOutlivesAPairedRun(t *testing.T) {
 	tool := filepath.Join(t.TempDir(), "slow-compiler")
 	s.passes(s.run("sh", "-c", `printf '#!/bin/sh\n: >"$SHOP_PIDS/$$"\nexec sleep 200\n' >"$0" && chmod +x "$0"`, tool))
 	for _, end := range []func(int) error{ctrlC, kill} {
-		s.interrupt(func(leader, _ int) error { return end(leader) }, "GOFLAGS=-toolexec="+tool, "GOODPUT_BASE=HEAD", binary, "-test.run=^TestGate$")
+		s.interrupt(func(leader, _ int) error { return end(leader) }, "GOFLAGS=-toolexec="+tool, "GOODPUT_BASE=HEAD", s.binary, "-test.run=^TestGate$")
 	}
 }

@@ -40,7 +40,7 @@ func TestPairedRuns(t *testing.T) {
 	s.record("TestGate") // accepts the slowdown
 	s.passes(s.test("TestGate", base), "TestGate: pass", "this branch changed the baseline")
 
-	clone := shop{t, filepath.Join(t.TempDir(), "clone"), s.cache}
+	clone := shop{t, filepath.Join(t.TempDir(), "clone"), s.binary}
 	s.commit()
 	s.passes(s.run("git", "clone", "--quiet", "--depth=1", "file://"+filepath.ToSlash(s.dir), clone.dir))
 	clone.fails(clone.test("TestGate", "GOODPUT_BASE=HEAD~1"), "shallow clone.*fetch-depth")
@@ -80,7 +80,7 @@ func TestPairedRunWithChangedOrBrokenBase(t *testing.T) {
 func TestPairedRunSeesASubmodule(t *testing.T) {
 	usertest.Long(t)
 	s := newShop(t)
-	settings := shop{t, t.TempDir(), s.cache}
+	settings := shop{t, t.TempDir(), s.binary}
 	settings.change("sleep")
 	settings.commit()
 	s.commit()
@@ -112,9 +112,7 @@ func TestPairedRunInAWorkspace(t *testing.T) {
 	s := newShop(t)
 	root, err := usertest.Root()
 	require.NoError(t, err)
-	inner := shop{t, filepath.Join(s.dir, "services", "shop"), s.cache}
-	require.NoError(t, os.MkdirAll(inner.dir, 0o700))
-	require.NoError(t, writeShop(inner.dir))
+	inner := s.nested()
 	inner.passes(inner.run("go", "mod", "edit", "-dropreplace="+usertest.Module, "-droprequire="+usertest.Module))
 	s.commit()
 	s.passes(s.run("go", "work", "init", "./services/shop", root))

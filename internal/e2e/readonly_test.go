@@ -20,17 +20,16 @@ func TestReadOnlyCheckout(t *testing.T) {
 	t.Parallel()
 	dir, err := os.MkdirTemp("", "goodput-readonly") // the parent of a t.TempDir is closed to other users
 	require.NoError(t, err)
-	s := shop{t, dir, t.TempDir()}
 	// The shell removes the folder once its input closes, which it also does at a timeout or Ctrl-C.
 	sweeper := exec.Command("sh", "-c", `trap "" INT; read -r line; chmod -R u+w "$0" && rm -r "$0"`, dir)
 	input, err := sweeper.StdinPipe()
 	require.NoError(t, err)
 	require.NoError(t, sweeper.Start())
 	t.Cleanup(func() { assert.NoError(t, errors.Join(input.Close(), sweeper.Wait())) })
-	require.NoError(t, writeShop(dir))
+	s := shopProject.at(t, dir)
 	s.record("TestGate")
 	recorded := s.read(gateFile)
-	s.passes(s.run("cp", binary, "shop.test"))
+	s.passes(s.run("cp", s.binary, "shop.test"))
 
 	test := func(variant string, variables ...string) string {
 		s.passes(s.run("chmod", "-R", "u+w", "."))

@@ -1,61 +1,85 @@
 package e2e_test
 
 import (
-	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
+	"sync"
 	"testing"
 
 	"github.com/stretchr/testify/require"
 	"gotest.tools/v3/icmd"
 
+	"github.com/goodput/goodput/internal/baseline"
+	"github.com/goodput/goodput/internal/metrics"
 	"github.com/goodput/goodput/internal/usertest"
 )
 
-// binary is the shop's compiled tests.
-var binary string
+// home holds what the tests share: compiled projects, and the user's cache folder.
+var home string
 
 func TestMain(m *testing.M) {
 	usertest.KeepTempWithBinary()
-	dir, err := os.MkdirTemp(os.Getenv("GOTMPDIR"), "shop")
-	if err == nil {
-		defer os.RemoveAll(dir)
-		err = writeShop(dir)
+	var err error
+	if home, err = os.MkdirTemp(os.Getenv("GOTMPDIR"), "e2e"); err != nil {
+		panic(err)
 	}
-	if err == nil {
-		binary = filepath.Join(dir, "shop.test.exe")
-		_, err = usertest.Command(dir, "go", "test", "-c", "-vet=off", "-ldflags=-w", "-o", binary)
-	}
-	if err != nil {
-		panic(fmt.Sprint("building the shop: ", err))
-	}
+	defer os.RemoveAll(home)
 	m.Run()
 }
 
-func writeShop(dir string) error {
-	if err := os.CopyFS(dir, os.DirFS("testdata/shop")); err != nil {
+// A project is a user's module in testdata.
+type project struct {
+	name   string
+	binary func() (string, error) // its compiled tests
+}
+
+var shopProject = newProject("shop")
+
+func newProject(name string) project {
+	p := project{name: name}
+	p.binary = sync.OnceValues(func() (string, error) {
+		dir := filepath.Join(home, name)
+		binary := filepath.Join(dir, name+".test.exe")
+		err := p.write(dir)
+		if err == nil {
+			_, err = usertest.Command(dir, "go", "test", "-c", "-vet=off", "-ldflags=-w", "-o", binary)
+		}
+		return binary, err
+	})
+	return p
+}
+
+func (p project) write(dir string) error {
+	if err := os.CopyFS(dir, os.DirFS(filepath.Join("testdata", p.name))); err != nil {
 		return err
 	}
-	return usertest.NewModule(dir, "example.com/shop")
+	return usertest.NewModule(dir, "example.com/"+p.name)
 }
 
-// A shop is one checkout of the user's module.
+// A shop is one checkout of a user's module.
 type shop struct {
-	t     *testing.T
-	dir   string
-	cache string
+	t      *testing.T
+	dir    string
+	binary string
 }
 
-func newShop(t *testing.T) shop {
+func (p project) checkOut(t *testing.T) shop {
 	t.Parallel()
-	s := shop{t, t.TempDir(), t.TempDir()}
-	require.NoError(t, writeShop(s.dir))
-	return s
+	return p.at(t, t.TempDir())
 }
+
+func (p project) at(t *testing.T, dir string) shop {
+	binary, err := p.binary()
+	require.NoError(t, err)
+	require.NoError(t, p.write(dir))
+	return shop{t, dir, binary}
+}
+
+func newShop(t *testing.T) shop { return shopProject.checkOut(t) }
 
 // in returns the same checkout for a subtest.
-func (s shop) in(t *testing.T) shop { return shop{t, s.dir, s.cache} }
+func (s shop) in(t *testing.T) shop { return shop{t, s.dir, s.binary} }
 
 func (s shop) write(name, text string) {
 	require.NoError(s.t, os.MkdirAll(filepath.Dir(filepath.Join(s.dir, name)), 0o700))
@@ -74,7 +98,7 @@ func (s shop) change(variant string) { s.write("variant.txt", variant) }
 func (s shop) command(words ...string) icmd.Cmd {
 	goCache, err := usertest.GoCache()
 	require.NoError(s.t, err)
-	env := []string{"XDG_CACHE_HOME=" + s.cache, "GOCACHE=" + goCache}
+	env := []string{"XDG_CACHE_HOME=" + home, "GOCACHE=" + goCache}
 	for strings.Contains(words[0], "=") {
 		env, words = append(env, words[0]), words[1:]
 	}
@@ -85,7 +109,7 @@ func (s shop) run(words ...string) *icmd.Result { return icmd.RunCmd(s.command(w
 
 // test runs one of the shop's tests. Settings are flags or variables.
 func (s shop) test(name string, settings ...string) *icmd.Result {
-	words := []string{binary, "-test.v", "-test.run=^" + name + "$"}
+	words := []string{s.binary, "-test.v", "-test.run=^" + name + "$"}
 	for _, setting := range settings {
 		if strings.HasPrefix(setting, "-") {
 			words = append(words, setting)
@@ -118,4 +142,17 @@ func (s shop) passes(r *icmd.Result, patterns ...string) {
 func (s shop) fails(r *icmd.Result, patterns ...string) {
 	s.t.Helper()
 	s.ends(r, 1, patterns...)
+}
+
+// times returns the figures of a baseline file that are exact on the simulated clock.
+func (s shop) times(path string) (all []float64) {
+	f, err := baseline.Read(filepath.Join(s.dir, path))
+	require.NoError(s.t, err)
+	for _, name := range baseline.Metrics(f.Rows...) {
+		if def, _ := metrics.Lookup(name); def.Family == metrics.Timed {
+			all = append(all, f.Rows[0].Samples(name)...)
+		}
+	}
+	require.NotEmpty(s.t, all)
+	return all
 }

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/goodput/goodput/internal/load"
+	"github.com/goodput/goodput/internal/target"
 	"github.com/goodput/goodput/internal/wire"
 	"github.com/goodput/goodput/mockserver"
 )
@@ -26,7 +27,7 @@ func (s *Stage) match(r *Round, warmedUp []int) error {
 	for i, mock := range mocks {
 		journal := mock.Journal()
 		complete = complete && (len(journal) == 0 || journal[0].Number == 1)
-		if s.api == wire.Predict {
+		if s.API == wire.Predict {
 			exchanges = append(exchanges, journal...)
 		} else {
 			for k := range journal {
@@ -40,15 +41,15 @@ func (s *Stage) match(r *Round, warmedUp []int) error {
 		r.Journals = append(r.Journals, journal[first:])
 	}
 	switch {
-	case s.api == wire.Predict && (s.target.Handler == nil || s.target.Rewrites):
+	case s.API == wire.Predict && (!s.target.Is().Served || s.target.Rewrites):
 		return nil
-	case len(s.remotes) > 0 && s.api != wire.Predict:
+	case len(s.Remotes()) > 0 && s.API != wire.Predict:
 		return s.matchRemote(r)
 	case len(mocks) == 0:
 		return nil
 	case !complete:
 		return fmt.Errorf("the round is too large to check: %d requests overflow the mock's journal; send fewer", len(r.Samples))
-	case s.api == wire.Predict:
+	case s.API == wire.Predict:
 		matchActions(r, exchanges)
 		return nil
 	}
@@ -62,7 +63,7 @@ func (s *Stage) match(r *Round, warmedUp []int) error {
 	}
 	for i := range r.Samples {
 		if q := &r.Samples[i]; q.Outcome == wire.OK {
-			up.check(q, s.target, s.api)
+			up.check(q, s.target, s.API)
 		}
 	}
 	return nil
@@ -157,11 +158,11 @@ func (u *upstream) cutShort(q *Request, got string, rewrites bool) string {
 	return ""
 }
 
-func (u *upstream) check(q *Request, target Target, api wire.API) {
+func (u *upstream) check(q *Request, spec target.Target, api wire.API) {
 	got := output(q.Content)
 	same := u.byOutput[got]
-	q.Compared = !target.Rewrites && (same != nil || !u.opaque)
-	if how := u.cutShort(q, got, target.Rewrites); how != "" {
+	q.Compared = !spec.Rewrites && (same != nil || !u.opaque)
+	if how := u.cutShort(q, got, spec.Rewrites); how != "" {
 		q.passedForWhole(how)
 		return
 	}
@@ -184,19 +185,19 @@ func (u *upstream) check(q *Request, target Target, api wire.API) {
 			x, certain = own, true
 		}
 	}
-	if how := differ(x, q.Sample, api); how != "" && target.Client == nil {
+	if how := differ(x, q.Sample, api); how != "" && spec.Is().Served {
 		q.garbled(how)
 		return
 	}
 	switch sent := x.Usage.CompletionTokens; {
-	case target.Client != nil && q.Estimated && len(x.Sent) > 0:
+	case !spec.Is().Served && q.Estimated && len(x.Sent) > 0:
 		q.Tokens, q.Estimated = x.Sent[len(x.Sent)-1].Tokens, false
 	case sent == 0 || !certain:
 	case q.Estimated:
 		q.Miscount = fmt.Sprintf("upstream's usage counts %d output tokens, and the client got no usage", sent)
 	case q.Tokens != sent:
 		q.Miscount = fmt.Sprintf("upstream's usage counts %d output tokens, and the client's %d", sent, q.Tokens)
-	case target.Client == nil && q.PromptTokens != x.Usage.PromptTokens:
+	case spec.Is().Served && q.PromptTokens != x.Usage.PromptTokens:
 		q.Miscount = fmt.Sprintf("upstream's usage counts %d prompt tokens, and the client's %d", x.Usage.PromptTokens, q.PromptTokens)
 	}
 	if certain && len(q.Marks) > 0 {

@@ -42,7 +42,7 @@ type meter struct {
 }
 
 func (m *meter) start() {
-	if !m.stage.target.InProcess() {
+	if !m.stage.target.Is().Built {
 		return // the cost would be the driver's alone
 	}
 	m.stage.Settle(0)
@@ -50,7 +50,7 @@ func (m *meter) start() {
 	for _, mock := range mocks {
 		m.warmedUp = append(m.warmedUp, mock.Stats().Requests)
 	}
-	m.upstream = m.stage.upstream()
+	m.upstream = m.stage.Upstream()
 	m.round.Samples = make([]Request, 0, m.planned)
 	if m.probes.Reference && cost.FineCPU {
 		m.reference = cost.NewReference()
@@ -168,7 +168,7 @@ func (m *meter) addCosts() {
 		per(metrics.CPURatio, m.reference.Units(m.spent.CPU), r.Requests)
 	}
 	if len(m.warmedUp) > 0 {
-		now := m.stage.upstream()
+		now := m.stage.Upstream()
 		per(metrics.UpstreamCalls, float64(now.Requests-m.upstream.Requests), r.Requests)
 		per(metrics.UpstreamConns, float64(now.Connections-m.upstream.Connections), r.Requests)
 	}

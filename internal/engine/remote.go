@@ -49,7 +49,7 @@ func (s *Stage) matchRemote(r *Round) error {
 }
 
 func (s *Stage) timings(client *http.Client, id string) (sent []int64, fault string, err error) {
-	for _, origin := range s.remotes {
+	for _, origin := range s.Remotes() {
 		resp, err := client.Get(origin + "/timings/" + id)
 		if err != nil {
 			return nil, "", fmt.Errorf("asking the remote mock for its timings: %w", err)

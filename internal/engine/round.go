@@ -46,9 +46,9 @@ type Round struct {
 	Journals       [][]mockserver.Exchange // of each mock, without the warm-up
 	WarmupFailures []string
 	Slowdown       float64 // of a simulated round with a reference: its real time over its processor time
+	Strays         string  // what was dialled in vain on the simulated network
 
-	warmup  []Request
-	unknown []string // addresses that were dialled in vain on the simulated network
+	warmup []Request
 }
 
 // Probes are additions to a round.
@@ -63,18 +63,18 @@ const readWindow = 64 << 10
 
 // Measure sends one point of a workload.
 func (s *Stage) Measure(w load.Workload, p Probes) (*Round, error) {
-	w.API, w.Model = s.api, cmp.Or(w.Model, s.model)
-	if s.network != nil {
+	w.API, w.Model = s.API, cmp.Or(w.Model, s.Model)
+	if s.Network != nil {
 		window := 0
 		if slices.ContainsFunc(w.Kinds(), func(k load.Kind) bool { return k.ReadDelay > 0 }) {
 			window = readWindow
 		}
-		s.network.SetWindow(window)
+		s.Network.SetWindow(window)
 	}
 	r := new(Round)
-	m := &meter{Sender: s.sender, stage: s, probes: p, planned: w.Planned(), round: r}
-	err := load.Run(s.ctx, w, m, load.Options{
-		Round: s.options.Round, Simulated: s.target.Simulated(), Fresh: !s.target.InProcess(), Keep: true,
+	m := &meter{Sender: s.Sender, stage: s, probes: p, planned: w.Planned(), round: r}
+	err := load.Run(s.Running, w, m, load.Options{
+		Round: s.Round, Simulated: s.target.Simulated(), Fresh: !s.target.Is().Built, Keep: true,
 		Measuring: m.start,
 		Warmed: func(sample *load.Sample) {
 			r.warmup = append(r.warmup, Request{Sample: sample})
@@ -91,11 +91,11 @@ func (s *Stage) Measure(w load.Workload, p Probes) (*Round, error) {
 		return nil, err
 	}
 	m.stop()
-	if err := s.fault(); err != nil {
+	if err := s.Fault(); err != nil {
 		return nil, err
 	}
-	if s.network != nil {
-		r.unknown = s.network.Unknown()
+	if s.Network != nil {
+		r.Strays = s.Network.Strays()
 	}
 	slices.SortFunc(r.Samples, func(a, b Request) int { return a.Index - b.Index })
 	if err := s.match(r, m.warmedUp); err != nil {
@@ -112,7 +112,7 @@ func (s *Stage) Measure(w load.Workload, p Probes) (*Round, error) {
 func (s *Stage) Warm(w load.Workload) load.Workload {
 	_, configs := s.Mocks()
 	counts := func(c mockserver.Config) bool { return len(c.Faults) > 0 || len(c.Script) > 1 || c.Replay != nil }
-	if w.Warmup == 0 && s.target.InProcess() && w.Prompts.File == "" && !slices.ContainsFunc(configs, counts) {
+	if w.Warmup == 0 && s.target.Is().Built && w.Prompts.File == "" && !slices.ContainsFunc(configs, counts) {
 		w.Warmup = min(max(w.Concurrency, 1), cmp.Or(w.Planned(), w.Concurrency, 1))
 	}
 	return w
@@ -142,7 +142,7 @@ func (r *Round) Failures() string {
 	if r.Failed == 0 {
 		return ""
 	}
-	return strings.TrimSpace(DescribeFailures(r.Outcomes, r.Messages) + "\n" + r.strayDials())
+	return strings.TrimSpace(DescribeFailures(r.Outcomes, r.Messages) + "\n" + r.Strays)
 }
 
 // DescribeFailures counts the failures among the outcomes, with a message for each. It is empty if there are none.
@@ -162,16 +162,9 @@ func DescribeFailures[Outcome ~string](counts map[Outcome]int, messages map[Outc
 	return fmt.Sprintf("%d of %d requests failed%s", failed, all, &lines)
 }
 
-func (r *Round) strayDials() string {
-	if len(r.unknown) == 0 {
-		return ""
-	}
-	return "The code dialled " + strings.Join(r.unknown, ", ") + ", which the simulated network lacks. Start upstreams with e.Mock or e.Serve, or use .WallClock() on the target"
-}
-
 // Remarks lists what a reader of the round should know, besides the summary's notes.
 func (r *Round) Remarks() []string {
-	return slices.DeleteFunc([]string{r.Mismatches(), r.strayDials()}, func(s string) bool { return s == "" })
+	return slices.DeleteFunc([]string{r.Mismatches(), r.Strays}, func(s string) bool { return s == "" })
 }
 
 // Mismatches describes the replies that passed for whole and are not what upstream sent. It is empty if there are none.

@@ -14,7 +14,7 @@ import (
 // mocks. Two runs are comparable only if theirs are equal. A field's "record"
 // tag keeps it out ("-") or stores it as a hash ("hash").
 func (s *Stage) Settings(w load.Workload) (map[string]string, error) {
-	out := settings{"Target": s.target.Kind(), "Workload.API": string(s.api)}
+	out := settings{"Target": s.target.Is().Name, "Workload.API": string(s.API)}
 	if s.target.Endpoint.HTTP2 {
 		out["Target.HTTP2"] = "true"
 	}

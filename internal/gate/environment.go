@@ -9,7 +9,8 @@ import (
 	"strings"
 
 	"github.com/goodput/goodput/internal/baseline"
-	"github.com/goodput/goodput/internal/rounds"
+	"github.com/goodput/goodput/internal/build"
+	"github.com/goodput/goodput/internal/child"
 )
 
 // An environment holds the variables that steer gates.
@@ -18,7 +19,7 @@ type environment struct {
 	base, out, summary string
 }
 
-func readEnvironment(m rounds.Module) (environment, error) {
+func readEnvironment(m build.Module) (environment, error) {
 	var errs []error
 	flag := func(name string) bool {
 		text := os.Getenv(name)
@@ -44,16 +45,16 @@ func readEnvironment(m rounds.Module) (environment, error) {
 }
 
 // recordCommand records the test's baseline, from the module's root.
-func recordCommand(m rounds.Module, test string) string {
+func recordCommand(m build.Module, test string) string {
 	words := []string{"GOODPUT_UPDATE=1"}
 	if testbed := os.Getenv("GOODPUT_TESTBED"); testbed != "" {
 		words = append(words, "GOODPUT_TESTBED="+shellWord(testbed))
 	}
 	words = append(words, "go", "test", shellWord(strings.TrimSuffix("./"+m.Package, "/.")))
-	if tags := rounds.Tags(); tags != "" {
+	if tags := build.Tags(); tags != "" {
 		words = append(words, "-tags", shellWord(tags))
 	}
-	return strings.Join(append(words, "-run", shellWord(rounds.Pattern(test)), "-v"), " ")
+	return strings.Join(append(words, "-run", shellWord(child.Pattern(test)), "-v"), " ")
 }
 
 func shellWord(s string) string {

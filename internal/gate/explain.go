@@ -6,14 +6,14 @@ import (
 	"strings"
 
 	"github.com/goodput/goodput/internal/baseline"
+	"github.com/goodput/goodput/internal/build"
 	"github.com/goodput/goodput/internal/metrics"
-	"github.com/goodput/goodput/internal/rounds"
 	"github.com/goodput/goodput/internal/verdict"
 )
 
 // explain looks for where the regressions came from. The old sites are the
 // baseline's, or are profiled now from the base binary.
-func (g *gate) explain(old []baseline.Site, base *rounds.Binary) {
+func (g *gate) explain(old []baseline.Site, base *build.Binary) {
 	v := g.report.Verdict
 	if v.Status != verdict.Regressed {
 		return
@@ -48,7 +48,7 @@ func (g *gate) explain(old []baseline.Site, base *rounds.Binary) {
 // lastPoint is the one that gets profiled: sweeps usually end with the heaviest.
 func (g *gate) lastPoint() int { return len(g.Workload.Points()) - 1 }
 
-func (g *gate) sites(binary *rounds.Binary) ([]baseline.Site, error) {
+func (g *gate) sites(binary *build.Binary) ([]baseline.Site, error) {
 	out, err := g.ask(binary, assignment{Point: g.lastPoint(), Sites: true})
 	return out.Sites, err
 }
@@ -57,7 +57,7 @@ func (g *gate) sites(binary *rounds.Binary) ([]baseline.Site, error) {
 func (g *gate) profile() (path string, err error) {
 	dir := g.env.out
 	if dir == "" {
-		if dir, err = rounds.CacheDir(filepath.Join("profiles", filepath.Base(g.module.Root))); err != nil {
+		if dir, err = build.CacheDir(filepath.Join("profiles", filepath.Base(g.module.Root))); err != nil {
 			return "", err
 		}
 	}

@@ -13,10 +13,12 @@ import (
 	"testing"
 
 	"github.com/goodput/goodput/internal/baseline"
-	"github.com/goodput/goodput/internal/engine"
+	"github.com/goodput/goodput/internal/build"
+	"github.com/goodput/goodput/internal/child"
 	"github.com/goodput/goodput/internal/load"
+	"github.com/goodput/goodput/internal/process"
 	"github.com/goodput/goodput/internal/report"
-	"github.com/goodput/goodput/internal/rounds"
+	"github.com/goodput/goodput/internal/target"
 	"github.com/goodput/goodput/internal/verdict"
 )
 
@@ -27,7 +29,7 @@ const DefaultRounds = 10
 
 // A Spec is a gate as its test describes it.
 type Spec struct {
-	Target    engine.Target
+	Target    target.Target
 	Workload  load.Workload
 	Benchmark func(*testing.B) // in place of those two
 
@@ -38,7 +40,7 @@ type Spec struct {
 
 func (s Spec) wall() bool { return s.Benchmark == nil && !s.Target.Simulated() }
 
-func (s Spec) inChildren() bool { return s.Benchmark != nil || s.Target.InProcess() }
+func (s Spec) inChildren() bool { return s.Benchmark != nil || s.Target.Is().Built }
 
 func (s *Spec) resolve() (err error) {
 	switch {
@@ -59,8 +61,9 @@ type gate struct {
 	t      *testing.T
 	ctx    context.Context
 	env    environment
-	module rounds.Module
-	path   string // of the baseline
+	module build.Module
+	path   string       // of the baseline
+	own    build.Binary // that this commit's rounds run in
 
 	disturbances int // controls that found the machine busy
 	iterations   int // of a benchmark's round; 0 until known
@@ -75,8 +78,8 @@ type skip struct{ error }
 // Run runs the gate or, in a child process, the one round that is asked for.
 func Run(t *testing.T, s Spec) {
 	t.Helper()
-	if rounds.InChild() {
-		rounds.Serve(t, verb, func(a assignment, reply func(answer)) error {
+	if child.InChild() {
+		child.Serve(t, verb, func(a assignment, reply func(answer)) error {
 			load.Trust(a.Surveys)
 			if err := s.resolve(); err != nil {
 				return err
@@ -85,16 +88,16 @@ func Run(t *testing.T, s Spec) {
 		})
 		return
 	}
-	rounds.Uncache()
-	if rounds.Note(t, verb) {
+	child.Uncache()
+	if child.Note(t, verb) {
 		t.Fatalf("goodput: %s has two gates, and its name can stand for only one baseline; give each a subtest", t.Name())
 	}
-	module, err := rounds.FindModule()
+	module, err := build.FindModule()
 	if err != nil {
 		t.Fatalf("goodput: %v", err)
 	}
-	g := &gate{Spec: s, t: t, ctx: rounds.Context(t), module: module}
-	g.Rules.New, g.Rules.Instrumented = baseline.Here(s.wall()), rounds.Instrumentation(testing.CoverMode())
+	g := &gate{Spec: s, t: t, ctx: child.Context(t), module: module}
+	g.Rules.New, g.Rules.Instrumented = baseline.Here(s.wall()), build.Instrumentation(testing.CoverMode())
 	g.report = report.Gate{Package: module.Package, Test: t.Name(), Baseline: baseline.Locate(module.Root, module.Package, t.Name(), g.Rules.New)}
 	g.path = filepath.Join(module.Root, g.report.Baseline)
 	g.finish(g.run())
@@ -104,17 +107,21 @@ func (g *gate) run() (err error) {
 	if g.env, err = readEnvironment(g.module); err != nil {
 		return err
 	}
-	if err := g.resolve(); errors.Is(err, engine.ErrUnset) {
+	if err := g.resolve(); errors.Is(err, target.ErrUnset) {
 		return skip{err}
 	} else if err != nil {
 		return err
 	}
-	if err := rounds.RefuseAfterRun(g.t, verb); err != nil && g.inChildren() {
+	if err := child.RefuseAfterRun(g.t, verb); err != nil && g.inChildren() {
+		return err
+	}
+	if g.wall() && testing.Short() {
+		return skip{errors.New("a wall-clock gate does not run under -short")}
+	}
+	if err := g.chooseBinary(); err != nil {
 		return err
 	}
 	switch instrumented := g.Rules.Instrumented; {
-	case g.wall() && testing.Short():
-		return skip{errors.New("a wall-clock gate does not run under -short")}
 	case instrumented != "" && g.env.update:
 		return fmt.Errorf("a baseline is not recorded under %s, which distorts costs; record without it", instrumented)
 	case instrumented != "" && (g.wall() || g.Benchmark != nil):
@@ -133,10 +140,31 @@ func (g *gate) run() (err error) {
 	return g.compareWithFile()
 }
 
+// chooseBinary makes the special build if the gate is simulated.
+func (g *gate) chooseBinary() (err error) {
+	if !g.Target.Simulated() {
+		g.own, err = build.Self()
+		return err
+	}
+	var bubble string
+	if g.own, bubble, err = build.Simulating(g.ctx, false); err != nil {
+		return err
+	}
+	switch {
+	case g.own.Special:
+		g.Rules.New.Special, g.Rules.Instrumented = true, ""
+	case g.Target.Is().Listens:
+		return skip{errors.New("a Server cannot be simulated: " + bubble)}
+	default:
+		g.note("the rounds ran in a bubble: " + bubble)
+	}
+	return nil
+}
+
 // exclusively calls f, which measures. Wall-clock gates take turns across all packages of the machine.
 func (g *gate) exclusively(f func() error) error {
 	if g.wall() {
-		held, err := rounds.Lock(g.ctx, os.TempDir())
+		held, err := process.Lock(g.ctx, os.TempDir())
 		if err != nil {
 			return err
 		}

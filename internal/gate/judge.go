@@ -7,15 +7,15 @@ import (
 	"strings"
 
 	"github.com/goodput/goodput/internal/baseline"
+	"github.com/goodput/goodput/internal/build"
 	"github.com/goodput/goodput/internal/cost"
 	"github.com/goodput/goodput/internal/metrics"
-	"github.com/goodput/goodput/internal/rounds"
 	"github.com/goodput/goodput/internal/verdict"
 )
 
 // judge measures, and holds the run against the base binary if there is one,
 // else against old, else against the limits alone.
-func (g *gate) judge(old *baseline.File, base *rounds.Binary) (*run, error) {
+func (g *gate) judge(old *baseline.File, base *build.Binary) (*run, error) {
 	r, v, err := g.confirmed(old, base)
 	if err != nil {
 		return nil, err
@@ -43,7 +43,7 @@ func (g *gate) judge(old *baseline.File, base *rounds.Binary) (*run, error) {
 //
 // A round that shares its core loses its caches, and uses more CPU for the same
 // work. So disturbed passes are repeated where a baseline or a verdict rests on them.
-func (g *gate) confirmed(old *baseline.File, base *rounds.Binary) (r *run, v verdict.Verdict, err error) {
+func (g *gate) confirmed(old *baseline.File, base *build.Binary) (r *run, v verdict.Verdict, err error) {
 	n := g.Rounds
 	measure := func(repeats int) bool {
 		r, err = g.measure(base, n, repeats, func(now map[string]string) error { return g.sameSettings(old, now) })

@@ -8,10 +8,11 @@ import (
 	"slices"
 	"time"
 
+	"github.com/goodput/goodput/internal/build"
+	"github.com/goodput/goodput/internal/child"
 	"github.com/goodput/goodput/internal/cost"
 	"github.com/goodput/goodput/internal/metrics"
 	"github.com/goodput/goodput/internal/report"
-	"github.com/goodput/goodput/internal/rounds"
 )
 
 // A run is all the passes of this commit and, in a paired run, of the base.
@@ -33,7 +34,7 @@ const (
 
 // measure runs n seeds. It may repeat so many passes that were
 // disturbed. After the first pass it calls check.
-func (g *gate) measure(base *rounds.Binary, n, repeats int, check func(settings map[string]string) error) (*run, error) {
+func (g *gate) measure(base *build.Binary, n, repeats int, check func(settings map[string]string) error) (*run, error) {
 	r := &run{slowdown: 1, quickest: math.MaxInt64}
 	for seed, burst := 0, 0; seed < n; {
 		slowdown := g.awaitQuiet(&repeats)
@@ -61,14 +62,14 @@ func (g *gate) measure(base *rounds.Binary, n, repeats int, check func(settings 
 			r.base = append(r.base, old)
 		}
 		if seed++; !g.hasTimeFor(n-seed, r.quickest) {
-			return nil, fmt.Errorf("%d more rounds of %v each are needed: %w", n-seed, r.quickest.Round(time.Millisecond), rounds.ErrDeadline)
+			return nil, fmt.Errorf("%d more rounds of %v each are needed: %w", n-seed, r.quickest.Round(time.Millisecond), child.ErrDeadline)
 		}
 	}
 	return r, g.checkFailures(r.now)
 }
 
 // passes runs a seed on both sides, in random order, so that drift favours neither.
-func (g *gate) passes(base *rounds.Binary, seed int) (now, old pass, err error) {
+func (g *gate) passes(base *build.Binary, seed int) (now, old pass, err error) {
 	sides := []func(){func() { now, err = g.pass(nil, seed) }}
 	if base != nil {
 		sides = slices.Insert(sides, rand.IntN(2), func() {

@@ -8,7 +8,8 @@ import (
 	"strings"
 
 	"github.com/goodput/goodput/internal/baseline"
-	"github.com/goodput/goodput/internal/rounds"
+	"github.com/goodput/goodput/internal/build"
+	"github.com/goodput/goodput/internal/child"
 )
 
 // A baseError is a round that failed on the other commit's side.
@@ -26,39 +27,43 @@ func (g *gate) pair() (paired bool, err error) {
 	if !g.inChildren() {
 		return unpaired("both commits would measure the same running server")
 	}
-	base, err := rounds.BuildBase(g.ctx, g.module, g.env.base)
+	base, err := build.CheckOut(g.ctx, g.module, g.env.base)
 	switch {
 	case err != nil:
 		return false, err
-	case base.Binary.Path == "":
+	case !base.HasTests:
 		return unpaired("the base lacks this gate")
+	}
+	binary, err := base.Build(g.ctx, g.own.Special)
+	if err != nil {
+		return false, err
 	}
 	var changed string
 	err = g.exclusively(func() error {
-		if changed, err = g.changedSince(base); changed != "" || err != nil {
+		if changed, err = g.changedSince(base, &binary); changed != "" || err != nil {
 			return err
 		}
 		g.report.Against = "commit " + base.Commit + ", paired"
-		_, err := g.judge(nil, &base.Binary)
+		_, err := g.judge(nil, &binary)
 		if err == nil && !g.env.update {
-			g.explain(nil, &base.Binary)
+			g.explain(nil, &binary)
 		}
 		return err
 	})
 	switch _, atBase := errors.AsType[baseError](err); {
 	case changed != "":
 		return unpaired(changed)
-	case !atBase || errors.Is(err, rounds.ErrDeadline):
+	case !atBase || errors.Is(err, child.ErrDeadline):
 		return true, err
-	case errors.Is(err, rounds.ErrNotReached):
+	case errors.Is(err, child.ErrNotReached):
 		return unpaired("the base lacks this gate")
 	}
 	return unpaired("the base cannot run it: " + err.Error())
 }
 
 // changedSince says how the branch has changed the gate, which is how a slowdown is accepted.
-func (g *gate) changedSince(base rounds.Base) (string, error) {
-	theirs, err := g.ask(&base.Binary, assignment{Describe: true})
+func (g *gate) changedSince(base build.Base, binary *build.Binary) (string, error) {
+	theirs, err := g.ask(binary, assignment{Describe: true})
 	if err != nil {
 		return "", baseError{err}
 	}

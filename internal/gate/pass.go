@@ -6,25 +6,22 @@ import (
 	"fmt"
 
 	"github.com/goodput/goodput/internal/baseline"
+	"github.com/goodput/goodput/internal/build"
+	"github.com/goodput/goodput/internal/child"
 	"github.com/goodput/goodput/internal/load"
 	"github.com/goodput/goodput/internal/metrics"
-	"github.com/goodput/goodput/internal/rounds"
 )
 
 // ask runs one round: in a child of the binary, or of this one if that is nil.
-func (g *gate) ask(binary *rounds.Binary, a assignment) (out answer, err error) {
+func (g *gate) ask(binary *build.Binary, a assignment) (out answer, err error) {
 	if !g.inChildren() {
 		err = g.work(g.ctx, g.t, a, func(got answer) { out = got })
 		return out, err
 	}
 	if binary == nil {
-		self, err := rounds.Self()
-		if err != nil {
-			return out, err
-		}
-		binary = &self
+		binary = &g.own
 	}
-	call := rounds.Call{Test: g.t.Name(), Verb: verb, OneCore: !g.wall()}
+	call := child.Call{Test: g.t.Name(), Verb: verb, OneCore: !g.wall()}
 	if g.Benchmark != nil {
 		if g.iterations == 0 && !a.Calibrate {
 			if out, err = g.ask(binary, assignment{Calibrate: true}); err != nil {
@@ -35,7 +32,7 @@ func (g *gate) ask(binary *rounds.Binary, a assignment) (out answer, err error) 
 		call.Flags = []string{"-test.benchtime=" + benchTime(g.iterations, a)}
 	}
 	a.Surveys = load.Surveys()
-	return rounds.Ask[answer](g.ctx, *binary, call, a)
+	return child.Ask[answer](g.ctx, *binary, call, a)
 }
 
 func (g *gate) useIterationsOf(old *baseline.File) {
@@ -61,7 +58,7 @@ type pass struct {
 	slowdown float64 // the worst that a round saw
 }
 
-func (g *gate) pass(binary *rounds.Binary, seed int) (pass, error) {
+func (g *gate) pass(binary *build.Binary, seed int) (pass, error) {
 	var p pass
 	for i, point := range g.Workload.Points() {
 		a := assignment{Point: i, Round: uint64(seed), Describe: seed == 0 && i == 0}
@@ -81,7 +78,7 @@ func (g *gate) pass(binary *rounds.Binary, seed int) (pass, error) {
 	return p, nil
 }
 
-func (g *gate) point(binary *rounds.Binary, w load.Workload, a assignment) (answer, error) {
+func (g *gate) point(binary *build.Binary, w load.Workload, a assignment) (answer, error) {
 	if w.Capacity.Share == 0 {
 		out, err := g.ask(binary, a)
 		if err != nil {

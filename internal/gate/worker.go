@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"strconv"
+	"strings"
 	"testing"
 	"time"
 
@@ -15,6 +16,7 @@ import (
 	"github.com/goodput/goodput/internal/load"
 	"github.com/goodput/goodput/internal/metrics"
 	"github.com/goodput/goodput/internal/report"
+	"github.com/goodput/goodput/internal/target"
 )
 
 // An assignment is one round, as a parent asks it of a child. With [answer] it
@@ -52,7 +54,7 @@ func (s Spec) work(ctx context.Context, t *testing.T, a assignment, reply func(a
 	if a.Rate > 0 || w.Capacity.Share > 0 {
 		w = w.Trial(cmp.Or(a.Rate, w.Capacity.Min, 1))
 	}
-	return engine.Open(ctx, t, s.Target, w, engine.Options{Round: a.Round}, func(stage *engine.Stage) error {
+	return engine.Open(ctx, t, s.Target, w, target.Options{Round: a.Round}, func(stage *engine.Stage) error {
 		out := answer{Setup: baseline.Here(s.wall())}
 		w := stage.Warm(w)
 		if a.CPUProfile != "" {
@@ -71,6 +73,7 @@ func (s Spec) work(ctx context.Context, t *testing.T, a assignment, reply func(a
 		out.Summary, out.Slowdown, out.Sites = round.Summary, round.Slowdown, topSites(sites, round.Requests)
 		out.Failures, out.WarmupFailures, out.Mismatches = round.Failures(), round.WarmupFailures, round.Mismatches()
 		if a.Describe {
+			out.Summary.Notes = append(out.Summary.Notes, outside(stage, round)...)
 			out.Trace = trace(round.Samples)
 			if out.Settings, err = stage.Settings(s.Workload); err != nil {
 				return err
@@ -80,6 +83,17 @@ func (s Spec) work(ctx context.Context, t *testing.T, a assignment, reply func(a
 		reply(out)
 		return nil
 	})
+}
+
+// outside says what a simulated round reached, or tried to, beyond its network.
+func outside(stage *engine.Stage, round *engine.Round) (notes []string) {
+	if round.Strays != "" {
+		notes = append(notes, round.Strays)
+	}
+	if stage.Simulated() && len(stage.Network.RealServers()) > 0 {
+		notes = append(notes, "real servers answered in no simulated time: "+strings.Join(stage.Network.RealServers(), ", "))
+	}
+	return notes
 }
 
 func (s Spec) describe(settings map[string]string) {

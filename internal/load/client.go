@@ -158,13 +158,13 @@ func (c *client) prepare(index int, t turn) {
 			Model: k.Model, Messages: messages, MaxTokens: cmp.Or(t.maxTokens, k.MaxTokens),
 			Stream: k.Stream, IgnoreEOS: c.w.IgnoreEOS, Extra: k.extra,
 		},
-		Body: c.body, Header: k.Header, Keep: c.Keep || len(c.turns) > 1, client: c,
+		Body: c.body, Header: k.Header, Keep: c.Keep || len(c.turns) > 1, Timeout: cmp.Or(c.w.Timeout, defaultTimeout), client: c,
 	}
 }
 
 // exchange sends the call under the workload's limits, and names the outcome if one of them ended it.
 func (c *client) exchange(sent time.Time, hangsUp bool) {
-	limit, expiry := cmp.Or(c.w.Timeout, defaultTimeout), wire.Timeout
+	limit, expiry := c.call.Timeout, wire.Timeout
 	c.hangAfter, c.readUntil = 0, time.Time{}
 	if h := c.kind.HangUp; hangsUp {
 		c.hangAfter = h.AfterTokens

@@ -17,9 +17,10 @@ type Call struct {
 	ID, Kind string // the ID is unique in the run, and across runs with Options.Fresh
 	API      wire.API
 	wire.Request
-	Body   []byte      // for /predict, in place of Request; read-only
-	Header http.Header // the workload's and the kind's; read-only
-	Keep   bool        // the reply's Content is needed
+	Body    []byte        // for /predict, in place of Request; read-only
+	Header  http.Header   // the workload's and the kind's; read-only
+	Keep    bool          // the reply's Content is needed
+	Timeout time.Duration // the workload's; the context ends no later
 
 	client *client // nil outside Run
 }

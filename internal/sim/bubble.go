@@ -5,25 +5,29 @@ import (
 	"errors"
 	"fmt"
 	"runtime"
-	"strings"
 	"sync/atomic"
 	"testing"
 	"testing/synctest"
 	"time"
 
+	"github.com/goodput/goodput/internal/special"
 	"github.com/goodput/goodput/internal/stack"
 )
 
 // ErrLeftover is wrapped by the error for goroutines that outlive a simulation.
 var ErrLeftover = errors.New("goroutines are still running after the round")
 
-// Run calls f in a new bubble, with a network that http.DefaultTransport
-// dials. It borrows process-wide state, so simulations must not overlap.
+// Run calls f on the simulated clock, with a network of its own. The special build
+// simulates the whole process. Any other runs f in a bubble, where only
+// http.DefaultTransport dials that network. Simulations must not overlap.
 //
-// Run returns an error that names the cause and its remedy when the code looks
-// up a host name, stops the clock, deadlocks, or leaves goroutines behind.
-// Goroutines that are stuck then stay so until the process ends.
+// Run returns an error that names the cause and its remedy when the code stops
+// the clock or, in a bubble, looks up a host name, deadlocks, or leaves goroutines
+// behind. Goroutines that are stuck then stay so until the process ends.
 func Run(t *testing.T, f func(*Network) error) error {
+	if special.Built {
+		return runProcess(f)
+	}
 	network := NewNetwork()
 	if !active.CompareAndSwap(nil, network) {
 		return errors.New("another simulation is running in this process")
@@ -100,29 +104,4 @@ func inBubble(all []stack.Goroutine, id string) []stack.Goroutine {
 		}
 	}
 	return members
-}
-
-// Goroutines lists the goroutines that share the caller's bubble, or its lack of one.
-func Goroutines() []stack.Goroutine {
-	all := stack.All()
-	return inBubble(all, all[0].Bubble)
-}
-
-// Places lists, a line each, where in the user's code the goroutines wait.
-func Places(goroutines []stack.Goroutine) string {
-	var order []string
-	counts := map[string]int{}
-	for _, g := range goroutines {
-		if f, ok := stack.Users(g.Frames); ok {
-			place := fmt.Sprintf("in %s at %s", strings.TrimSuffix(g.State, " (durable)"), f)
-			if counts[place]++; counts[place] == 1 {
-				order = append(order, place)
-			}
-		}
-	}
-	var b strings.Builder
-	for _, place := range order[:min(len(order), 5)] {
-		fmt.Fprintf(&b, "\n    %d %s", counts[place], place)
-	}
-	return b.String()
 }

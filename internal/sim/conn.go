@@ -9,6 +9,8 @@ import (
 	"sync/atomic"
 	"syscall"
 	"time"
+
+	"github.com/goodput/goodput/internal/special"
 )
 
 // A pipe is one direction of a connection.
@@ -33,12 +35,14 @@ type deadline struct {
 
 func (d *deadline) passed() bool { return !d.at.IsZero() && !time.Now().Before(d.at) }
 
-func (p *pipe) setDeadline(d *deadline, at time.Time) {
-	p.mu.Lock()
-	defer p.mu.Unlock()
+// set changes the deadline of those who wait for changed.
+func (d *deadline) set(changed *sync.Cond, at time.Time) {
+	defer special.SetHarness(special.SetHarness(true))
+	changed.L.Lock()
+	defer changed.L.Unlock()
 	d.disarm()
 	d.at = at
-	p.changed.Broadcast()
+	changed.Broadcast()
 }
 
 func (d *deadline) disarm() {
@@ -48,22 +52,21 @@ func (d *deadline) disarm() {
 	}
 }
 
-func (p *pipe) wait(d *deadline) {
+// wait is changed.Wait, but ends at the deadline too.
+func (d *deadline) wait(changed *sync.Cond) {
 	if !d.at.IsZero() && !d.armed {
 		d.armed = true
 		if d.timer == nil {
-			d.timer = time.AfterFunc(time.Until(d.at), p.wake)
+			d.timer = time.AfterFunc(time.Until(d.at), func() {
+				changed.L.Lock()
+				defer changed.L.Unlock()
+				changed.Broadcast()
+			})
 		} else {
 			d.timer.Reset(time.Until(d.at))
 		}
 	}
-	p.changed.Wait()
-}
-
-func (p *pipe) wake() {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	p.changed.Broadcast()
+	changed.Wait()
 }
 
 func (p *pipe) read(b []byte) (int, error) {
@@ -85,14 +88,14 @@ func (p *pipe) read(b []byte) (int, error) {
 		case p.end != nil:
 			return 0, p.end
 		}
-		p.wait(&p.readBy)
+		p.readBy.wait(&p.changed)
 	}
 }
 
 func (p *pipe) write(b []byte, window int) (int, error) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	for written := 0; ; p.wait(&p.writeBy) {
+	for written := 0; ; p.writeBy.wait(&p.changed) {
 		switch {
 		case p.end != nil:
 			return written, net.ErrClosed
@@ -170,11 +173,13 @@ func connect(n *Network, serial int) (client, server *conn) {
 }
 
 func (c *conn) Read(b []byte) (int, error) {
+	defer special.SetHarness(special.SetHarness(true))
 	n, err := c.in.read(b)
 	return n, c.wrap("read", err)
 }
 
 func (c *conn) Write(b []byte) (int, error) {
+	defer special.SetHarness(special.SetHarness(true))
 	c.network.stir()
 	n, err := c.out.write(b, int(c.network.window.Load()))
 	return n, c.wrap("write", err)
@@ -190,6 +195,7 @@ func (c *conn) wrap(op string, err error) error {
 // Close ends the connection. The peer reads what was written, and then the end
 // of the stream or, after SetLinger(0), a reset.
 func (c *conn) Close() error {
+	defer special.SetHarness(special.SetHarness(true))
 	end := io.EOF
 	if c.abortive.Load() {
 		end = syscall.ECONNRESET
@@ -214,16 +220,16 @@ func (c *conn) LocalAddr() net.Addr  { return c.local }
 func (c *conn) RemoteAddr() net.Addr { return c.remote }
 
 func (c *conn) SetDeadline(t time.Time) error {
-	c.in.setDeadline(&c.in.readBy, t)
+	c.in.readBy.set(&c.in.changed, t)
 	return c.SetWriteDeadline(t)
 }
 
 func (c *conn) SetReadDeadline(t time.Time) error {
-	c.in.setDeadline(&c.in.readBy, t)
+	c.in.readBy.set(&c.in.changed, t)
 	return nil
 }
 
 func (c *conn) SetWriteDeadline(t time.Time) error {
-	c.out.setDeadline(&c.out.writeBy, t)
+	c.out.writeBy.set(&c.out.changed, t)
 	return nil
 }

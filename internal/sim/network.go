@@ -1,6 +1,6 @@
-// Package sim runs real net/http code on a simulated clock: an in-memory
-// network, a testing/synctest bubble around it, and a watchdog that explains a
-// clock that has stopped.
+// Package sim runs real net/http code on a simulated clock: an in-memory network,
+// a clock for the whole process or else a testing/synctest bubble, and a watchdog
+// that explains a clock that has stopped.
 package sim
 
 import (
@@ -8,9 +8,13 @@ import (
 	"fmt"
 	"net"
 	"slices"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"syscall"
+
+	"github.com/goodput/goodput/internal/special"
+	"github.com/goodput/goodput/internal/stack"
 )
 
 // A Network connects dialers with listeners in memory. Everything that waits
@@ -19,12 +23,15 @@ type Network struct {
 	activity atomic.Bool // set by every dial and write, and cleared by the watchdog
 	window   atomic.Int64
 	wire     tripwire
+	machine  bool // package net uses it too
 
 	mu        sync.Mutex
 	listeners map[string]*Listener
 	conns     map[*conn]struct{}
 	dials     int
-	unknown   []string
+	names     []string // of the hosts that have listeners
+	strays    []stray
+	real      []string // addresses of the real servers that were reached
 	closed    bool
 }
 
@@ -37,39 +44,63 @@ func NewNetwork() *Network {
 // With zero, the default, writes never wait.
 func (n *Network) SetWindow(bytes int) { n.window.Store(int64(bytes)) }
 
-// Listen takes connections to address, a host and a port.
+// Listen takes connections to address, a host's name and a port.
 func (n *Network) Listen(address string) *Listener {
-	l := &Listener{network: n, address: address}
-	l.ready.L = &n.mu
 	n.mu.Lock()
 	defer n.mu.Unlock()
+	host, _, _ := strings.Cut(address, ":")
+	n.names = append(n.names, host)
+	return n.listen(address, namedAddr(address))
+}
+
+// listen needs n.mu.
+func (n *Network) listen(address string, addr net.Addr) *Listener {
+	l := &Listener{network: n, addr: addr}
+	l.ready.L = &n.mu
 	n.listeners[address] = l
 	return l
 }
 
-// DialContext connects to a listener. Any other address refuses the connection.
-func (n *Network) DialContext(ctx context.Context, network, address string) (net.Conn, error) {
-	fail := func(err error) (net.Conn, error) {
-		return nil, &net.OpError{Op: "dial", Net: network, Addr: namedAddr(address), Err: err}
-	}
-	if err := ctx.Err(); err != nil {
-		return fail(err)
-	}
-	n.stir()
+// listener returns the last one at address, even if it is closed.
+func (n *Network) listener(address string) *Listener {
 	n.mu.Lock()
 	defer n.mu.Unlock()
-	l := n.listeners[address]
-	if l == nil {
-		if len(n.unknown) < 8 && !slices.Contains(n.unknown, address) {
-			n.unknown = append(n.unknown, address)
-		}
-		return fail(fmt.Errorf("not on the simulated network: %w", syscall.ECONNREFUSED))
+	return n.listeners[address]
+}
+
+// DialContext connects to a listener. Any other address refuses the connection or,
+// when the whole process is simulated, goes the way of every dial in it.
+func (n *Network) DialContext(ctx context.Context, network, address string) (c net.Conn, err error) {
+	defer special.SetHarness(special.SetHarness(true))
+	if n.machine && n.listener(address) == nil {
+		return new(net.Dialer).DialContext(ctx, network, address)
 	}
+	if err = ctx.Err(); err == nil {
+		c, err = n.dial(address)
+	}
+	if err != nil {
+		return nil, &net.OpError{Op: "dial", Net: network, Addr: namedAddr(address), Err: err}
+	}
+	return c, nil
+}
+
+func (n *Network) dial(address string) (net.Conn, error) {
+	n.stir()
+	l := n.listener(address)
+	if l == nil {
+		n.noteStray(address)
+		return nil, fmt.Errorf("not on the simulated network: %w", syscall.ECONNREFUSED)
+	}
+	n.mu.Lock()
+	defer n.mu.Unlock()
 	if l.closed || n.closed {
-		return fail(syscall.ECONNREFUSED)
+		return nil, syscall.ECONNREFUSED
 	}
 	n.dials++
 	client, server := connect(n, n.dials)
+	if at, ok := l.addr.(*net.TCPAddr); ok {
+		server.local.Port = at.Port
+	}
 	n.conns[client], n.conns[server] = struct{}{}, struct{}{}
 	l.backlog = append(l.backlog, server)
 	l.ready.Signal()
@@ -82,11 +113,43 @@ func (n *Network) stir() {
 	}
 }
 
-// Unknown lists the first few addresses that were dialled but never listened on.
-func (n *Network) Unknown() []string {
+// A stray is an address that was dialled in vain, and the user's line that did it, if there is one.
+type stray struct{ address, place string }
+
+func (n *Network) noteStray(address string) {
 	n.mu.Lock()
 	defer n.mu.Unlock()
-	return slices.Clone(n.unknown)
+	if len(n.strays) >= 8 || slices.ContainsFunc(n.strays, func(s stray) bool { return s.address == address }) {
+		return
+	}
+	s := stray{address: address}
+	if f, ok := stack.Origin(); ok {
+		s.place = " at " + f.String()
+	}
+	n.strays = append(n.strays, s)
+}
+
+// Strays describes the first few addresses that were dialled and never listened on. It is empty if there are none.
+func (n *Network) Strays() string {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	var list []string
+	for _, s := range n.strays {
+		if n.listeners[s.address] == nil && !slices.Contains(n.real, s.address) {
+			list = append(list, s.address+s.place)
+		}
+	}
+	if len(list) == 0 {
+		return ""
+	}
+	return "The code dialled " + strings.Join(list, ", and ") + ". Nothing in the round listens there, so that was refused; start upstreams with e.Mock or e.Serve"
+}
+
+// RealServers lists the addresses outside the simulation that were reached.
+func (n *Network) RealServers() []string {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	return slices.Clone(n.real)
 }
 
 // Close closes every listener and connection.
@@ -109,55 +172,3 @@ func (n *Network) forget(c *conn) {
 	defer n.mu.Unlock()
 	delete(n.conns, c)
 }
-
-// A Listener is a [net.Listener] on a [Network].
-type Listener struct {
-	network *Network
-	address string
-	ready   sync.Cond // on network.mu, which guards the rest
-	backlog []*conn
-	closed  bool
-}
-
-// Accept waits for the next connection.
-func (l *Listener) Accept() (net.Conn, error) {
-	l.network.mu.Lock()
-	defer l.network.mu.Unlock()
-	for !l.closed && !l.network.closed {
-		if len(l.backlog) > 0 {
-			c := l.backlog[0]
-			l.backlog[0], l.backlog = nil, l.backlog[1:]
-			return c, nil
-		}
-		l.ready.Wait()
-	}
-	return nil, &net.OpError{Op: "accept", Net: "tcp", Addr: l.Addr(), Err: net.ErrClosed}
-}
-
-// Close refuses new connections, and resets those that were not accepted yet.
-func (l *Listener) Close() error {
-	l.network.mu.Lock()
-	l.closed = true
-	backlog := l.backlog
-	l.backlog = nil
-	l.ready.Broadcast()
-	l.network.mu.Unlock()
-	for _, c := range backlog {
-		c.abortive.Store(true)
-		c.Close()
-	}
-	return nil
-}
-
-// Addr returns the address that was passed to [Network.Listen].
-func (l *Listener) Addr() net.Addr { return namedAddr(l.address) }
-
-// DialContext dials on the listener's network.
-func (l *Listener) DialContext(ctx context.Context, network, address string) (net.Conn, error) {
-	return l.network.DialContext(ctx, network, address)
-}
-
-type namedAddr string
-
-func (namedAddr) Network() string  { return "tcp" }
-func (a namedAddr) String() string { return string(a) }

@@ -94,5 +94,5 @@ func TestUnknownAddressIsRefusedAndRemembered(t *testing.T) {
 	n := sim.NewNetwork()
 	_, err := n.DialContext(t.Context(), "tcp", "b.invalid:80")
 	require.ErrorIs(t, err, syscall.ECONNREFUSED)
-	assert.Equal(t, []string{"b.invalid:80"}, n.Unknown())
+	assert.Regexp(t, `dialled b.invalid:80 at \S+network_test.go:\d+`, n.Strays())
 }

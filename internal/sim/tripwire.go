@@ -37,8 +37,7 @@ func (n *Network) Escaped() error {
 	if name == nil {
 		return nil
 	}
-	return errors.New("the code under test left the simulated network: it looked up " + *name + " with a dialer of its own.\n" +
-		"Either pass e.DialContext to its transport, or use .WallClock() on the target")
+	return errors.New("the code under test left the simulated network: it looked up " + *name + " with a dialer of its own; pass e.DialContext to its transport.\n" + Remedy)
 }
 
 // A query is the connection to which the resolver writes its question.

@@ -19,6 +19,9 @@ const (
 	spinLimit = 20 * time.Second
 )
 
+// Remedy is for all code that cannot run in a bubble.
+const Remedy = "Such code cannot run in a bubble, as under Run: use Gate or Conform with the special build, or .WallClock() on the target"
+
 // watch waits for done on the real clock, and gives up when the simulated one has stopped for good.
 func (b *bubble) watch(done <-chan error) error {
 	ticker := time.NewTicker(lookEvery)
@@ -45,9 +48,7 @@ func (b *bubble) watch(done <-chan error) error {
 		members := b.members()
 		blockers := blocking(members)
 		if spinning && len(blockers) == 0 {
-			return fmt.Errorf("the round used %v of CPU without sending a byte.%s\n"+
-				"Simulated time stands still while code computes, so a loop that waits for it never ends: sleep in the loop, or use .WallClock() on the target",
-				spinLimit, Places(members))
+			return spin(members)
 		}
 		if len(blockers) == 0 || !slices.EqualFunc(blockers, previous, sameWait) {
 			looks = 0
@@ -57,6 +58,12 @@ func (b *bubble) watch(done <-chan error) error {
 			return stall(blockers, members)
 		}
 	}
+}
+
+func spin(suspects []stack.Goroutine) error {
+	return fmt.Errorf("the round used %v of CPU without sending a byte.%s\n"+
+		"Simulated time stands still while code computes, so a loop that waits for it never ends: sleep in the loop, or use .WallClock() on the target",
+		spinLimit, Places(suspects))
 }
 
 // blocking returns the goroutines that hold the clock back, or none while any can run.
@@ -77,21 +84,17 @@ func sameWait(a, b stack.Goroutine) bool { return a.ID == b.ID && slices.Equal(a
 
 func stall(blockers, members []stack.Goroutine) error {
 	cause := "a channel or wait group that was made outside the round"
-	remedy := "Make it in the set-up function"
 	switch state := blockers[0].State; {
 	case strings.Contains(state, "Mutex"):
 		cause = "a mutex that another goroutine holds while it sleeps or waits for the network"
-		remedy = "Unlock before waiting (such a lock also serialises requests in production)"
 	case state == "IO wait":
 		cause = "a real socket"
-		remedy = "Start upstreams with e.Mock and pass e.DialContext to the code's transport"
 	case state == "syscall":
 		cause = "a system call"
-		remedy = "Move it out of the target"
 	}
 	where := Places(blockers)
 	if where == "" { // as for a connection's own read loop
 		where = Places(members)
 	}
-	return fmt.Errorf("the simulated clock has stalled: a goroutine waits for %s.%s\n%s, or use .WallClock() on the target", cause, where, remedy)
+	return fmt.Errorf("the simulated clock has stalled: a goroutine waits for %s.%s\n%s", cause, where, Remedy)
 }

@@ -80,6 +80,7 @@ func Frames(pcs []uintptr) []Frame {
 // A Goroutine is one entry of a dump.
 type Goroutine struct {
 	ID     string
+	Parent string  // the ID of the one that started it
 	State  string  // such as "running" or "sleep (durable)"
 	Bubble string  // empty outside a synctest bubble
 	Frames []Frame // innermost first; the last is the go statement that started it
@@ -90,6 +91,17 @@ func All() []Goroutine { return dump(true, 1<<18) }
 
 // Current describes the calling goroutine.
 func Current() Goroutine { return dump(false, 1<<12)[0] }
+
+// Origin returns the user's frame behind the calling goroutine: its own or, as when
+// a transport dials, that of a goroutine which started it and is waiting.
+func Origin() (Frame, bool) {
+	all := All()
+	var frames []Frame
+	for i := 0; i >= 0; i = slices.IndexFunc(all, func(g Goroutine) bool { return g.ID == all[i].Parent }) {
+		frames = append(frames, all[i].Frames...)
+	}
+	return Users(frames)
+}
 
 func dump(all bool, size int) []Goroutine {
 	buf := make([]byte, size)
@@ -122,7 +134,7 @@ func parse(block string) Goroutine {
 		line, _, _ = strings.Cut(line, " +0x")
 		function, isOrigin := strings.CutPrefix(lines[i-1], "created by ")
 		if isOrigin {
-			function, _, _ = strings.Cut(function, " in goroutine")
+			function, g.Parent, _ = strings.Cut(function, " in goroutine ")
 		} else if open := strings.LastIndexByte(function, '('); open > 0 {
 			function = function[:open]
 		}

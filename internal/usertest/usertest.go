@@ -14,7 +14,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/goodput/goodput/internal/rounds"
+	"github.com/goodput/goodput/internal/build"
 )
 
 // Module is the path of this module.
@@ -32,7 +32,7 @@ func Environ(extra ...string) []string {
 // NeedsPlainBuild skips a test that counts costs with the running binary, which
 // -race and -cover distort.
 func NeedsPlainBuild(t *testing.T) {
-	if flag := rounds.Instrumentation(testing.CoverMode()); flag != "" {
+	if flag := build.Instrumentation(testing.CoverMode()); flag != "" {
 		t.Skipf("costs are distorted under %s", flag)
 	}
 }
@@ -52,9 +52,9 @@ func NeedsGit(t *testing.T) {
 }
 
 // KeepTempWithBinary puts t.TempDir's folders, and those of go commands, in
-// [rounds.WorkFolder], so that none is left however the tests end.
+// [build.WorkFolder], so that none is left however the tests end.
 func KeepTempWithBinary() {
-	if dir := rounds.WorkFolder(); dir != "" {
+	if dir := build.WorkFolder(); dir != "" {
 		_ = os.Setenv("GOTMPDIR", dir) // fails only on a bad name
 	}
 }

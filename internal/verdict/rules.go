@@ -178,6 +178,9 @@ func (r Rules) margin(def metrics.Def, drift float64) (m margin, loosened string
 		least, why = 0.25, OtherBuild(r.Old, r.New)
 	case def.Family == metrics.CPU, def.Name == metrics.TimePerOp && !r.New.Wall:
 		least, why = 0.50, cmp.Or(r.otherCPU(), OtherBuild(r.Old, r.New))
+		if r.Old.Special != r.New.Special {
+			least, why = 1, "only one side ran in the special build"
+		}
 		if r.Old.Arch != r.New.Arch {
 			least = 1 // arm64 under emulation moved the ratio of unchanged code by more than 50%
 		}

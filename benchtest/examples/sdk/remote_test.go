@@ -10,7 +10,7 @@ import (
 	"gotest.tools/v3/assert"
 	"gotest.tools/v3/icmd"
 
-	"github.com/goodput/goodput/internal/rounds"
+	"github.com/goodput/goodput/internal/process"
 	"github.com/goodput/goodput/internal/usertest"
 )
 
@@ -23,7 +23,7 @@ func startRemoteMock(t *testing.T) string {
 	cmd := exec.CommandContext(t.Context(), program, "mock", "--addr", "127.0.0.1:0", "--token-gap", "1ms")
 	out, err := cmd.StdoutPipe()
 	assert.NilError(t, err)
-	release, err := rounds.Tether(cmd) // in case the tests end with a panic or a timeout
+	release, err := process.Tether(cmd) // in case the tests end with a panic or a timeout
 	assert.NilError(t, err)
 	t.Cleanup(release)
 	assert.NilError(t, cmd.Start())

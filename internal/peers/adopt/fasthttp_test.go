@@ -50,27 +50,15 @@ func dialer(e *benchtest.Env) fasthttp.DialFunc {
 	return func(address string) (net.Conn, error) { return e.DialContext(e.Context(), "tcp", address) }
 }
 
-var roundsDialer = benchtest.Handler(func(e *benchtest.Env) http.Handler {
-	return fastGateway(&fasthttp.Client{StreamResponseBody: true, Dial: dialer(e)}, e.Mock(model).URL)
-})
-
 // A fasthttp request takes no context, so nothing stops one that awaits its headers.
-func TestFasthttp(t *testing.T) { works(t, roundsDialer, benchtest.SkipChecks("hang-up")) }
+func TestFasthttp(t *testing.T) { works(t, ownDialer, benchtest.SkipChecks("hang-up")) }
 
 func TestFasthttpOutstaysItsClient(t *testing.T) {
-	failsOnly(t, roundsDialer, []string{"hang-up"}, "upstream was still at work", `SkipChecks\("hang-up"\)`)
+	failsOnly(t, ownDialer, []string{"hang-up"}, "upstream was still at work", `SkipChecks\("hang-up"\)`)
 }
 
-func TestFasthttpWithItsOwnDialer(t *testing.T) {
-	for name, verb := range map[string]func(*testing.T){
-		"gate":    func(t *testing.T) { benchtest.Gate(t, ownDialer, streams) },
-		"conform": func(t *testing.T) { benchtest.Conform(t, ownDialer) },
-		"run":     func(t *testing.T) { benchtest.Run(t, ownDialer, streams) },
-	} {
-		t.Run(name, func(t *testing.T) {
-			fails(t, verb, "looked up mock-1.invalid with a dialer of its own", `pass e.DialContext .* or use .WallClock\(\)`)
-		})
-	}
+func TestFasthttpNeedsTheRoundsDialerUnderRun(t *testing.T) {
+	fails(t, func(t *testing.T) { benchtest.Run(t, ownDialer, streams) }, "looked up mock-1.invalid with a dialer of its own; pass e.DialContext")
 }
 
 func TestFasthttpOnTheWallClock(t *testing.T) {

@@ -10,7 +10,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/goodput/goodput/benchtest"
-	"github.com/goodput/goodput/internal/rounds"
+	"github.com/goodput/goodput/internal/child"
 	"github.com/goodput/goodput/internal/usertest"
 	"github.com/goodput/goodput/mockserver"
 )
@@ -27,7 +27,7 @@ func fails(t *testing.T, test func(*testing.T), patterns ...string) string {
 		test(t)
 		t.SkipNow() // a test that has failed stays so
 	}
-	cmd := exec.CommandContext(t.Context(), os.Args[0], "-test.run="+rounds.Pattern(t.Name()), "-test.timeout=2m")
+	cmd := exec.CommandContext(t.Context(), os.Args[0], "-test.run="+child.Pattern(t.Name()), "-test.timeout=2m")
 	cmd.Env = usertest.Environ("ADOPT_FAILING=1")
 	out, err := cmd.CombinedOutput()
 	require.EqualError(t, err, "exit status 1", "%s", out)

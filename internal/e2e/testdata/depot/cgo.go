@@ -1,0 +1,6 @@
+package main
+
+// #include <unistd.h>
+import "C"
+
+func init() { sleepInC = func() { C.usleep(60 * 1000) } }

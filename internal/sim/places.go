@@ -1,0 +1,33 @@
+package sim
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/goodput/goodput/internal/stack"
+)
+
+// Goroutines lists the goroutines that share the caller's bubble, or its lack of one.
+func Goroutines() []stack.Goroutine {
+	all := stack.All()
+	return inBubble(all, all[0].Bubble)
+}
+
+// Places lists, a line each, where in the user's code the goroutines wait.
+func Places(goroutines []stack.Goroutine) string {
+	var order []string
+	counts := map[string]int{}
+	for _, g := range goroutines {
+		if f, ok := stack.Users(g.Frames); ok {
+			place := fmt.Sprintf("in %s at %s", strings.TrimSuffix(g.State, " (durable)"), f)
+			if counts[place]++; counts[place] == 1 {
+				order = append(order, place)
+			}
+		}
+	}
+	var b strings.Builder
+	for _, place := range order[:min(len(order), 5)] {
+		fmt.Fprintf(&b, "\n    %d %s", counts[place], place)
+	}
+	return b.String()
+}

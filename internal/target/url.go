@@ -1,0 +1,20 @@
+package target
+
+import (
+	"github.com/goodput/goodput/internal/load"
+	"github.com/goodput/goodput/internal/wire"
+)
+
+// A URL is a server that is running already, at the target's Endpoint.
+type URL struct{}
+
+func (URL) traits() Traits { return Traits{Name: "URL", Served: true} }
+
+func (URL) start(e *Env, t Target, w load.Workload) (Started, error) {
+	s, err := t.connect(e, t.Endpoint.URL, w)
+	if err == nil && s.API != wire.Predict && w.Model == "" {
+		// A server that lists no models may not need one; if it does, its replies say so.
+		s.Model, _ = s.Sender.(*load.HTTP).DiscoverModel(e.Running)
+	}
+	return s, err
+}
