@@ -49,6 +49,13 @@ type Site struct {
 	Allocs, Bytes float64
 }
 
+// A WorkSite is the work of one row that a function of the user's does itself or, with a
+// Callee, in that library function. Without a Func, the user's code did not call it directly.
+type WorkSite struct {
+	Row, Func, Callee string
+	Work              float64
+}
+
 // A File is one run of one gate.
 type File struct {
 	Test     string
@@ -56,6 +63,7 @@ type File struct {
 	Settings map[string]string
 	Rows     []Row
 	Sites    []Site
+	Work     []WorkSite
 }
 
 // A Table gathers rounds into rows, in order of first appearance. The zero value is empty.

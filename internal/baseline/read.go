@@ -160,6 +160,11 @@ func (f *File) readLine(line string, seen map[string]bool) error {
 		err = fields(rest, text(&site.Func), number(&site.Allocs), number(&site.Bytes))
 		f.Sites = append(f.Sites, site)
 		return err
+	case "work":
+		var w WorkSite
+		err = fields(rest, text(&w.Row), text(&w.Func), text(&w.Callee), number(&w.Work))
+		f.Work = append(f.Work, w)
+		return err
 	default:
 		return nil
 	}

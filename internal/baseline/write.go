@@ -73,6 +73,9 @@ func Format(f *File) ([]byte, error) {
 	for _, site := range f.Sites {
 		comment("site", site.Func, fmt.Sprint(site.Allocs), fmt.Sprint(site.Bytes))
 	}
+	for _, site := range f.Work {
+		comment("work", site.Row, site.Func, site.Callee, strconv.FormatFloat(site.Work, 'g', 4, 64))
+	}
 
 	var records []benchfmt.Record
 	for _, name := range Metrics(f.Rows...) {

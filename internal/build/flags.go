@@ -57,12 +57,15 @@ var unrecordedFlags = sync.OnceValue(func() map[string]string {
 				value = filepath.Join(dir, value)
 			}
 			flags[name] = value
-		case "-mod", "-toolexec", "-ldflags": // the last is left out under -trimpath
+		case "-mod", "-exec", "-toolexec", "-ldflags": // the last is left out under -trimpath
 			flags[name] = value
 		}
 	}
 	return flags
 })
+
+// Command returns the words that start the binary: behind the user's -exec, such as an emulator, if there is one.
+func (b Binary) Command() []string { return append(strings.Fields(unrecordedFlags()["-exec"]), b.Path) }
 
 // distorts reports whether costs and wall-clock times mean nothing under a flag.
 func distorts(flag string) bool {

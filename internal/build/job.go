@@ -60,7 +60,7 @@ func (j job) flags() []string {
 		flags = append(flags, "-tags="+strings.TrimPrefix(Tags()+","+special.Tag, ","))
 	}
 	for _, name := range slices.Sorted(maps.Keys(unrecordedFlags())) {
-		if j.prepare == nil || name == "-ldflags" || name == "-toolexec" {
+		if name == "-ldflags" || name == "-toolexec" || j.prepare == nil && name != "-exec" {
 			flags = append(flags, name+"="+unrecordedFlags()[name])
 		}
 	}

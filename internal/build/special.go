@@ -40,10 +40,11 @@ func makeSpecial(ctx context.Context, detectRaces bool) (Binary, error) {
 
 // sourceDir is the folder that the calling test was compiled from. A binary that was built apart may run in another.
 func sourceDir() string {
-	pcs := make([]uintptr, 256)
-	for _, f := range slices.Backward(stack.Frames(pcs[:runtime.Callers(1, pcs)])) {
-		if file := f.Line[:strings.LastIndexByte(f.Line, ':')]; strings.HasSuffix(file, "_test.go") && filepath.IsAbs(file) {
-			return filepath.Dir(file)
+	for _, g := range stack.All() { // a subtest's own stack may have only a helper's code
+		for _, f := range g.Frames {
+			if file := f.Line[:max(0, strings.LastIndexByte(f.Line, ':'))]; strings.HasSuffix(file, "_test.go") && filepath.IsAbs(file) {
+				return filepath.Dir(file)
+			}
 		}
 	}
 	return packageDir

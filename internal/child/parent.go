@@ -13,6 +13,7 @@ import (
 	"os/exec"
 	"regexp"
 	"runtime"
+	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -24,8 +25,7 @@ import (
 // A Call says which test a child runs, and how.
 type Call struct {
 	Test, Verb string
-	OneCore    bool     // GOMAXPROCS=1, which makes costs repeat
-	Flags      []string // for the test binary
+	OneCore    bool // GOMAXPROCS=1, which makes costs repeat
 }
 
 // Reasons why a binary cannot answer.
@@ -69,7 +69,8 @@ func run(parent context.Context, b build.Binary, c Call, assignment json.RawMess
 	ctx, kill := context.WithCancel(parent)
 	defer kill()
 	job, _ := json.Marshal(Job{protocol, c.Test, c.Verb, assignment}) // assignment is valid JSON
-	cmd := exec.CommandContext(ctx, b.Path, append(append([]string{"-test.run=" + Pattern(c.Test)}, c.Flags...), usersArguments()...)...)
+	words := slices.Concat(b.Command(), []string{"-test.run=" + Pattern(c.Test)}, usersArguments())
+	cmd := exec.CommandContext(ctx, words[0], words[1:]...)
 	cmd.Dir = b.Dir
 	cmd.Env = append(cmd.Environ(), jobVariable+"="+string(job), "GORACE="+os.Getenv("GORACE")+" atexit_sleep_ms=0")
 	if c.OneCore {

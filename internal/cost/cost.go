@@ -1,10 +1,9 @@
-// Package cost counts what this process spends: processor time, allocations and heap.
+// Package cost counts what this process spends: work, processor time, allocations and heap.
 package cost
 
 import (
 	"runtime"
 	"sync/atomic"
-	"syscall"
 	"time"
 )
 
@@ -12,45 +11,32 @@ import (
 type Spent struct {
 	CPU           time.Duration
 	Allocs, Bytes uint64
+	Work          Work
 }
 
 // A Meter counts from the moment of [Start].
 type Meter struct {
 	start    Spent
 	heap     uint64
-	began    time.Time
 	excluded atomic.Int64 // processor time
 }
 
 // Start collects garbage, so that every round begins alike, and starts counting.
 func Start() *Meter {
-	m := &Meter{heap: liveHeap()}
-	m.start, m.began = total(), realNow()
+	m := &Meter{heap: LiveHeap()}
+	m.start = total()
 	return m
 }
 
 // Spent returns what was used since the start.
 func (m *Meter) Spent() Spent {
 	now := total()
-	return Spent{now.CPU - m.start.CPU - time.Duration(m.excluded.Load()), now.Allocs - m.start.Allocs, now.Bytes - m.start.Bytes}
-}
-
-// Slowdown is the real time since the start over the processor time. For work
-// that never waits it is 1 on a free core, and 2 on one that is shared with another process.
-func (m *Meter) Slowdown() float64 {
-	return max(1, float64(realNow().Sub(m.began))/float64(max(CPU()-m.start.CPU, 1)))
-}
-
-// realNow asks the system, since in a bubble package time tells the simulated time. Only differences mean anything.
-func realNow() time.Time {
-	var now syscall.Timeval
-	_ = syscall.Gettimeofday(&now) // fails only on a bad argument
-	return time.Time{}.Add(time.Duration(now.Sec)*time.Second + time.Duration(now.Usec)*time.Microsecond)
+	return Spent{now.CPU - m.start.CPU - time.Duration(m.excluded.Load()), now.Allocs - m.start.Allocs, now.Bytes - m.start.Bytes, now.Work.Since(m.start.Work)}
 }
 
 // HeapGrowth returns how many more bytes are live than at the start.
 func (m *Meter) HeapGrowth() (bytes uint64) {
-	m.Without(func() { bytes = max(liveHeap(), m.heap) - m.heap })
+	m.Without(func() { bytes = max(LiveHeap(), m.heap) - m.heap })
 	return bytes
 }
 
@@ -67,10 +53,11 @@ func (m *Meter) Without(f func()) {
 func total() Spent {
 	var stats runtime.MemStats
 	runtime.ReadMemStats(&stats)
-	return Spent{CPU(), stats.Mallocs, stats.TotalAlloc}
+	return Spent{CPU(), stats.Mallocs, stats.TotalAlloc, Worked()}
 }
 
-func liveHeap() uint64 {
+// LiveHeap collects garbage, and returns the bytes that are left.
+func LiveHeap() uint64 {
 	runtime.GC()
 	var stats runtime.MemStats
 	runtime.ReadMemStats(&stats)

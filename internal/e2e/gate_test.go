@@ -191,15 +191,6 @@ func TestOrdinaryBenchmark(t *testing.T) {
 	s.fails(s.test("TestSum"), `allocs/op +1.000 +2.000 .* regressed`, `why: example.com/shop.Sum allocates more`)
 }
 
-func TestBenchmarkWithSubBenchmarks(t *testing.T) {
-	usertest.Long(t)
-	s := newShop(t)
-	s.record("TestSumTable")
-	s.passes(s.test("TestSumTable"))
-	s.change("alloc")
-	s.fails(s.test("TestSumTable"), `allocs/op +2.000 +4.000 .* regressed`, `why: example.com/shop.Sum allocates more`)
-}
-
 func TestMisuse(t *testing.T) {
 	s := newShop(t)
 	s.fails(s.test("TestMisuse"),

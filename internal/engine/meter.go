@@ -9,6 +9,7 @@ import (
 	"github.com/goodput/goodput/internal/cost"
 	"github.com/goodput/goodput/internal/load"
 	"github.com/goodput/goodput/internal/metrics"
+	"github.com/goodput/goodput/internal/special"
 	"github.com/goodput/goodput/internal/wire"
 	"github.com/goodput/goodput/mockserver"
 )
@@ -98,9 +99,6 @@ func (m *meter) stop() {
 	m.stage.Settle(0)
 	m.edge()
 	m.spent = m.counter.Spent()
-	if m.reference != nil && m.stage.target.Simulated() {
-		m.round.Slowdown = m.counter.Slowdown()
-	}
 	if m.probes.Stop != nil {
 		m.probes.Stop()
 	}
@@ -154,6 +152,10 @@ func (m *meter) addCosts() {
 	per(metrics.AllocsPerToken, float64(m.spent.Allocs), r.Tokens)
 	per(metrics.BytesPerReq, float64(m.spent.Bytes), r.Requests)
 	per(metrics.BytesPerToken, float64(m.spent.Bytes), r.Tokens)
+	if special.Built {
+		per(metrics.WorkPerReq, float64(m.spent.Work.All), r.Requests)
+		per(metrics.OwnWorkPerReq, float64(m.spent.Work.Own), r.Requests)
+	}
 	if m.heap > 0 {
 		r.Values[metrics.HeapPerStream] = m.heap
 	}

@@ -45,8 +45,7 @@ type Round struct {
 	Samples        []Request               // in the order of their indexes
 	Journals       [][]mockserver.Exchange // of each mock, without the warm-up
 	WarmupFailures []string
-	Slowdown       float64 // of a simulated round with a reference: its real time over its processor time
-	Strays         string  // what was dialled in vain on the simulated network
+	Strays         string // what was dialled in vain on the simulated network
 
 	warmup []Request
 }

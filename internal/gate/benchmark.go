@@ -2,86 +2,166 @@ package gate
 
 import (
 	"errors"
+	"flag"
+	"fmt"
+	"io"
+	"os"
+	"slices"
 	"strconv"
+	"strings"
 	"testing"
 	"time"
+
+	"golang.org/x/perf/benchfmt"
 
 	"github.com/goodput/goodput/internal/baseline"
 	"github.com/goodput/goodput/internal/cost"
 	"github.com/goodput/goodput/internal/metrics"
+	"github.com/goodput/goodput/internal/process"
+	"github.com/goodput/goodput/internal/special"
 )
 
-// A round runs the benchmark this many times, with the reference in between.
+// benchmarkSlices is how often a round times the benchmark, with the reference in between.
 const benchmarkSlices = 10
 
-// benchTime is the length of each of those runs. It is a time only until the
-// number of iterations is known: later runs repeat that, so that what is spent
-// once weighs the same on a faster machine.
-func benchTime(iterations int, a assignment) string {
+// A benchmarkRow is what a round found of a benchmark, or of one of its sub-benchmarks.
+type benchmarkRow struct {
+	Name       string // "", or a sub-benchmark's such as "/short"
+	Iterations int    // of one slice
+	Values     metrics.Set
+}
+
+const rootName = "Benchmark"
+
+// benchmark runs an ordinary Go benchmark as one round. The special build counts
+// what it does. Counting slows it, so the user's own build times it.
+func (s Spec) benchmark(a assignment, reply func(answer)) (err error) {
+	out := answer{Setup: baseline.Here(false), Settings: map[string]string{"Target": "Benchmark"}}
+	s.describe(out.Settings)
 	switch {
 	case a.CPUProfile != "":
-		return "1s"
+		_, _, err = runBenchmark(s.Benchmark, "1s")
 	case a.Sites:
-		iterations = min(iterations, 2000) // recording every allocation is slow
-	case a.Calibrate, iterations == 1: // package testing sums sub-benchmarks up as one iteration, however many each had
+		out.Sites, err = s.allocationSites(a)
+	case special.Built:
+		out.Benchmarks, out.Work, err = s.countBenchmark(a)
+	default:
+		out.Benchmarks, err = s.timeBenchmark(a)
+	}
+	if err == nil {
+		reply(out)
+	}
+	return err
+}
+
+// benchTime is a time only until the number of iterations is known: later runs
+// repeat that, so that what is spent once weighs the same on a faster machine.
+func benchTime(iterations int) string {
+	if iterations == 0 {
 		return "5ms"
 	}
 	return strconv.Itoa(iterations) + "x"
 }
 
-// benchmark runs an ordinary Go benchmark as one round.
-func (s Spec) benchmark(a assignment, reply func(answer)) error {
-	reference := cost.NewReference()
-	var (
-		total testing.BenchmarkResult
-		cpu   time.Duration
-		sites map[string]cost.Spent
-	)
-	slices := benchmarkSlices
-	if a.Sites || a.CPUProfile != "" || a.Calibrate {
-		slices = 1
-	}
-	for range slices {
-		const referenceSteps = 60
-		var busy float64 // the share of the last call's time that was spent on a core
-		reference.Run(referenceSteps)
-		result := testing.Benchmark(func(b *testing.B) {
-			if a.Sites {
-				stop := cost.ProfileAllocations()
-				defer func() { sites = stop() }()
-			}
-			start, before := time.Now(), cost.CPU()
-			s.Benchmark(b)
-			busy = float64(cost.CPU()-before) / float64(time.Since(start))
-		})
-		reference.Run(referenceSteps)
-		if result.N == 0 {
-			return errors.New("the benchmark failed or was skipped; run it with go test -bench to see why")
+// runBenchmark has package testing run f as go test -bench would, since only
+// that gives each sub-benchmark a result. It also returns the share of its time that f spent on a core.
+func runBenchmark(f func(*testing.B), benchTime string) (rows []benchmarkRow, busy float64, err error) {
+	for name, value := range map[string]string{"test.bench": ".", "test.benchmem": "true", "test.benchtime": benchTime} {
+		defer flag.Set(name, flag.Lookup(name).Value.String()) //nolint:errcheck // the value was the flag's own
+		if err := flag.Set(name, value); err != nil {
+			return nil, 0, err
 		}
-		total.N, total.T = total.N+result.N, total.T+result.T
-		total.MemAllocs, total.MemBytes = total.MemAllocs+result.MemAllocs, total.MemBytes+result.MemBytes
+	}
+	r, w, err := os.Pipe()
+	if err != nil {
+		return nil, 0, err
+	}
+	defer r.Close()
+	printed := make(chan []byte)
+	go func() {
+		special.SetHarness(true)
+		text, _ := io.ReadAll(r) // what is lost shows as a missing result
+		printed <- text
+	}()
+	stdout := os.Stdout
+	os.Stdout = w // package testing keeps this for its results, and f gets the real one back
+	testing.RunBenchmarks(func(_, _ string) (bool, error) { return true, nil }, []testing.InternalBenchmark{{Name: rootName, F: func(b *testing.B) {
+		os.Stdout = stdout
+		start, before := time.Now(), cost.CPU()
+		f(b)
+		busy = float64(cost.CPU()-before) / float64(max(time.Since(start), 1))
+	}}})
+	w.Close()
+	rows, err = parseResults(string(<-printed))
+	return rows, busy, err
+}
+
+func parseResults(text string) (rows []benchmarkRow, err error) {
+	if _, failure, failed := strings.Cut(text, "--- FAIL: "); failed {
+		return nil, fmt.Errorf("the benchmark failed:\n%s", process.Tail("--- FAIL: "+failure))
+	}
+	for results := benchfmt.NewReader(strings.NewReader(text), ""); results.Scan(); {
+		if r, ok := results.Result().(*benchfmt.Result); ok {
+			row := benchmarkRow{r.Name.String(), r.Iters, metrics.Set{}}
+			for _, metric := range []string{metrics.TimePerOp, metrics.AllocsPerOp, metrics.BytesPerOp} {
+				if v, ok := r.Value(metric); ok {
+					row.Values[metric] = v
+				}
+			}
+			rows = append(rows, row)
+		}
+	}
+	if len(rows) == 0 {
+		return nil, errors.New("the benchmark was skipped; run it with go test -bench to see why")
+	}
+	return rows, nil
+}
+
+// timeBenchmark returns the means of the slices.
+func (s Spec) timeBenchmark(a assignment) ([]benchmarkRow, error) {
+	const referenceSteps = 60
+	reference := cost.NewReference()
+	var means []benchmarkRow
+	var busy float64
+	for range benchmarkSlices {
+		reference.Run(referenceSteps)
+		rows, share, err := runBenchmark(s.Benchmark, benchTime(a.Iterations[""]))
+		reference.Run(referenceSteps)
+		if err != nil {
+			return nil, err
+		}
+		busy += share / benchmarkSlices
+		for _, row := range rows {
+			i := slices.IndexFunc(means, func(mean benchmarkRow) bool { return mean.Name == row.Name })
+			if i < 0 {
+				i, means = len(means), append(means, benchmarkRow{row.Name, row.Iterations, metrics.Set{}})
+			}
+			for metric, v := range row.Values {
+				means[i].Values[metric] += v / benchmarkSlices
+			}
+		}
+	}
+	for _, mean := range means {
 		// Only the benchmark knows when its timer ran, so its time is scaled instead of measured.
-		cpu += time.Duration(busy * float64(result.T))
+		if elapsed, ok := mean.Values[metrics.TimePerOp]; ok && cost.FineCPU {
+			mean.Values[metrics.CPUPerOp] = busy * elapsed
+			mean.Values[metrics.CPURatioPerOp] = busy * elapsed * reference.Units(time.Second)
+		}
 	}
-	n := float64(total.N)
-	values := metrics.Set{
-		metrics.TimePerOp:   total.T.Seconds() / n,
-		metrics.AllocsPerOp: float64(total.MemAllocs) / n,
-		metrics.BytesPerOp:  float64(total.MemBytes) / n,
+	return means, nil
+}
+
+// allocationSites is per iteration of each sub-benchmark, which all get the same number.
+func (s Spec) allocationSites(a assignment) ([]baseline.Site, error) {
+	iterations := 2000 // recording every allocation is slow
+	for _, n := range a.Iterations {
+		iterations = min(iterations, n)
 	}
-	if cost.FineCPU {
-		values[metrics.CPUPerOp], values[metrics.CPURatioPerOp] = cpu.Seconds()/n, reference.Units(cpu)/n
-	}
-	out := answer{
-		Setup:    baseline.Here(false),
-		Settings: map[string]string{"Target": "Benchmark"},
-		Summary:  metrics.Summary{Requests: total.N, OK: total.N, Values: values},
-		Sites:    topSites(sites, total.N),
-	}
-	if slices == benchmarkSlices {
-		out.Slowdown = cost.Slowdown(1) // its own time would count the benchmark's sleeps
-	}
-	s.describe(out.Settings)
-	reply(out)
-	return nil
+	var sites map[string]cost.Spent
+	_, _, err := runBenchmark(func(b *testing.B) {
+		stop := cost.ProfileAllocations()
+		defer func() { sites = stop() }()
+		s.Benchmark(b)
+	}, benchTime(iterations))
+	return topSites(sites, iterations), err
 }

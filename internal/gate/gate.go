@@ -3,6 +3,7 @@
 package gate
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -16,6 +17,7 @@ import (
 	"github.com/goodput/goodput/internal/build"
 	"github.com/goodput/goodput/internal/child"
 	"github.com/goodput/goodput/internal/load"
+	"github.com/goodput/goodput/internal/metrics"
 	"github.com/goodput/goodput/internal/process"
 	"github.com/goodput/goodput/internal/report"
 	"github.com/goodput/goodput/internal/target"
@@ -62,11 +64,12 @@ type gate struct {
 	ctx    context.Context
 	env    environment
 	module build.Module
-	path   string       // of the baseline
-	own    build.Binary // that this commit's rounds run in
+	path   string // of the baseline
+	own    side
 
-	disturbances int // controls that found the machine busy
-	iterations   int // of a benchmark's round; 0 until known
+	disturbances int                // controls that found the machine busy
+	iterations   map[string]int     // of a slice of each row of a benchmark, once known
+	retained     map[string]float64 // the baseline's, by row
 	report       report.Gate
 	measured     *baseline.File // the run that was judged last
 	recorded     string         // what an update did
@@ -96,7 +99,7 @@ func Run(t *testing.T, s Spec) {
 	if err != nil {
 		t.Fatalf("goodput: %v", err)
 	}
-	g := &gate{Spec: s, t: t, ctx: child.Context(t), module: module}
+	g := &gate{Spec: s, t: t, ctx: child.Context(t), module: module, iterations: map[string]int{}}
 	g.Rules.New, g.Rules.Instrumented = baseline.Here(s.wall()), build.Instrumentation(testing.CoverMode())
 	g.report = report.Gate{Package: module.Package, Test: t.Name(), Baseline: baseline.Locate(module.Root, module.Package, t.Name(), g.Rules.New)}
 	g.path = filepath.Join(module.Root, g.report.Baseline)
@@ -118,13 +121,13 @@ func (g *gate) run() (err error) {
 	if g.wall() && testing.Short() {
 		return skip{errors.New("a wall-clock gate does not run under -short")}
 	}
-	if err := g.chooseBinary(); err != nil {
+	if err := g.buildOwn(); err != nil {
 		return err
 	}
 	switch instrumented := g.Rules.Instrumented; {
 	case instrumented != "" && g.env.update:
 		return fmt.Errorf("a baseline is not recorded under %s, which distorts costs; record without it", instrumented)
-	case instrumented != "" && (g.wall() || g.Benchmark != nil):
+	case instrumented != "" && (g.wall() || g.Benchmark != nil && !g.Rules.New.Special):
 		// One round still finds what fails a gate whatever the figures.
 		if err := g.trial(); err != nil {
 			return err
@@ -138,27 +141,6 @@ func (g *gate) run() (err error) {
 		}
 	}
 	return g.compareWithFile()
-}
-
-// chooseBinary makes the special build if the gate is simulated.
-func (g *gate) chooseBinary() (err error) {
-	if !g.Target.Simulated() {
-		g.own, err = build.Self()
-		return err
-	}
-	var bubble string
-	if g.own, bubble, err = build.Simulating(g.ctx, false); err != nil {
-		return err
-	}
-	switch {
-	case g.own.Special:
-		g.Rules.New.Special, g.Rules.Instrumented = true, ""
-	case g.Target.Is().Listens:
-		return skip{errors.New("a Server cannot be simulated: " + bubble)}
-	default:
-		g.note("the rounds ran in a bubble: " + bubble)
-	}
-	return nil
 }
 
 // exclusively calls f, which measures. Wall-clock gates take turns across all packages of the machine.
@@ -187,10 +169,17 @@ func (g *gate) compareWithFile() error {
 	}
 	g.report.Against = g.report.Baseline
 	g.useIterationsOf(old)
+	g.retained = map[string]float64{}
+	for _, row := range old.Rows {
+		g.retained[row.Name] = row.Rounds[0].Values[metrics.Retained]
+	}
 	return g.exclusively(func() error {
 		_, err := g.judge(old, nil)
 		if err == nil {
-			g.explain(old.Sites, nil)
+			g.explain(old, nil)
+		}
+		if g.env.strict && old.Setup.Special && !g.Rules.New.Special {
+			err = cmp.Or(err, errors.New("GOODPUT_STRICT is set, and the baseline's work could not be judged"))
 		}
 		return err
 	})

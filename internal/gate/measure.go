@@ -8,7 +8,6 @@ import (
 	"slices"
 	"time"
 
-	"github.com/goodput/goodput/internal/build"
 	"github.com/goodput/goodput/internal/child"
 	"github.com/goodput/goodput/internal/cost"
 	"github.com/goodput/goodput/internal/metrics"
@@ -18,25 +17,18 @@ import (
 // A run is all the passes of this commit and, in a paired run, of the base.
 type run struct {
 	now, base []pass
-	slowdown  float64       // the worst in or beside a pass that was kept
-	crowding  float64       // the mean of those, less 1
-	contended bool          // a control has shown that simulated rounds waited for a core, and not for a disk, say
-	quickest  time.Duration // of the passes
-	behind    bool          // the driver fell behind in such a pass
+	slowdown  float64 // the worst that a control saw beside a pass that was kept
+	behind    bool    // the driver fell behind in such a pass
 }
 
-const (
-	// disturbedAbove is the slowdown from which a machine counts as busy.
-	disturbedAbove = 1.3
-	// After so many disturbed simulated passes in a row, the machine is taken to stay busy.
-	longestBurst = 6
-)
+// disturbedAbove is the slowdown from which a machine counts as busy.
+const disturbedAbove = 1.3
 
 // measure runs n seeds. It may repeat so many passes that were
 // disturbed. After the first pass it calls check.
-func (g *gate) measure(base *build.Binary, n, repeats int, check func(settings map[string]string) error) (*run, error) {
-	r := &run{slowdown: 1, quickest: math.MaxInt64}
-	for seed, burst := 0, 0; seed < n; {
+func (g *gate) measure(base *side, n, repeats int, check func(settings map[string]string) error) (*run, error) {
+	r, quickest := &run{slowdown: 1}, time.Duration(math.MaxInt64)
+	for seed := 0; seed < n; {
 		slowdown := g.awaitQuiet(&repeats)
 		start := time.Now()
 		now, old, err := g.passes(base, seed)
@@ -46,31 +38,27 @@ func (g *gate) measure(base *build.Binary, n, repeats int, check func(settings m
 		if err != nil {
 			return nil, err
 		}
-		r.quickest = min(r.quickest, time.Since(start))
-		slowdown = max(slowdown, now.slowdown, old.slowdown, g.control())
-		r.contended = r.contended || !g.wall() && slowdown > disturbedAbove && cost.Slowdown(1) > disturbedAbove
+		quickest = min(quickest, time.Since(start))
+		slowdown = max(slowdown, g.control())
 		behind := slices.ContainsFunc(now.rows, func(row metrics.Row) bool { return row.Behind })
-		if slowdown <= disturbedAbove && !behind {
-			burst = 0
-		} else if burst++; repeats > 0 && (g.wall() || burst <= longestBurst) && g.hasTimeFor(2*n, r.quickest) {
+		if (slowdown > disturbedAbove || behind) && repeats > 0 && g.hasTimeFor(2*n, quickest) {
 			repeats--
 			continue
 		}
 		r.now, r.slowdown, r.behind = append(r.now, now), max(r.slowdown, slowdown), r.behind || behind
-		r.crowding += (slowdown - 1) / float64(n)
 		if base != nil {
 			r.base = append(r.base, old)
 		}
-		if seed++; !g.hasTimeFor(n-seed, r.quickest) {
-			return nil, fmt.Errorf("%d more rounds of %v each are needed: %w", n-seed, r.quickest.Round(time.Millisecond), child.ErrDeadline)
+		if seed++; !g.hasTimeFor(n-seed, quickest) {
+			return nil, fmt.Errorf("%d more rounds of %v each are needed: %w", n-seed, quickest.Round(time.Millisecond), child.ErrDeadline)
 		}
 	}
 	return r, g.checkFailures(r.now)
 }
 
 // passes runs a seed on both sides, in random order, so that drift favours neither.
-func (g *gate) passes(base *build.Binary, seed int) (now, old pass, err error) {
-	sides := []func(){func() { now, err = g.pass(nil, seed) }}
+func (g *gate) passes(base *side, seed int) (now, old pass, err error) {
+	sides := []func(){func() { now, err = g.pass(&g.own, seed) }}
 	if base != nil {
 		sides = slices.Insert(sides, rand.IntN(2), func() {
 			if old, err = g.pass(base, seed); err != nil {
@@ -86,7 +74,7 @@ func (g *gate) passes(base *build.Binary, seed int) (now, old pass, err error) {
 	return now, old, err
 }
 
-// control tells how busy the machine is. Only wall-clock rounds need one: the others can tell by themselves.
+// control tells how busy the machine is. Only wall-clock rounds need one.
 func (g *gate) control() float64 {
 	if !g.wall() {
 		return 1

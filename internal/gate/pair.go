@@ -34,19 +34,19 @@ func (g *gate) pair() (paired bool, err error) {
 	case !base.HasTests:
 		return unpaired("the base lacks this gate")
 	}
-	binary, err := base.Build(g.ctx, g.own.Special)
+	theirs, err := g.buildBase(base)
 	if err != nil {
 		return false, err
 	}
 	var changed string
 	err = g.exclusively(func() error {
-		if changed, err = g.changedSince(base, &binary); changed != "" || err != nil {
+		if changed, err = g.changedSince(base, theirs); changed != "" || err != nil {
 			return err
 		}
 		g.report.Against = "commit " + base.Commit + ", paired"
-		_, err := g.judge(nil, &binary)
+		_, err := g.judge(nil, theirs)
 		if err == nil && !g.env.update {
-			g.explain(nil, &binary)
+			g.explain(nil, theirs)
 		}
 		return err
 	})
@@ -62,15 +62,15 @@ func (g *gate) pair() (paired bool, err error) {
 }
 
 // changedSince says how the branch has changed the gate, which is how a slowdown is accepted.
-func (g *gate) changedSince(base build.Base, binary *build.Binary) (string, error) {
-	theirs, err := g.ask(binary, assignment{Describe: true})
+func (g *gate) changedSince(base build.Base, s *side) (string, error) {
+	theirs, err := g.ask(s, assignment{Describe: true})
 	if err != nil {
 		return "", baseError{err}
 	}
 	if !bytes.Equal(g.baselines(g.module.Root), g.baselines(base.Root)) {
 		return "this branch changed the baseline", nil
 	}
-	ours, err := g.ask(nil, assignment{Describe: true})
+	ours, err := g.ask(&g.own, assignment{Describe: true})
 	if err != nil {
 		return "", err
 	}

@@ -4,46 +4,16 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"math"
 
-	"github.com/goodput/goodput/internal/baseline"
-	"github.com/goodput/goodput/internal/build"
-	"github.com/goodput/goodput/internal/child"
 	"github.com/goodput/goodput/internal/load"
 	"github.com/goodput/goodput/internal/metrics"
+	"github.com/goodput/goodput/internal/verdict"
 )
-
-// ask runs one round: in a child of the binary, or of this one if that is nil.
-func (g *gate) ask(binary *build.Binary, a assignment) (out answer, err error) {
-	if !g.inChildren() {
-		err = g.work(g.ctx, g.t, a, func(got answer) { out = got })
-		return out, err
-	}
-	if binary == nil {
-		binary = &g.own
-	}
-	call := child.Call{Test: g.t.Name(), Verb: verb, OneCore: !g.wall()}
-	if g.Benchmark != nil {
-		if g.iterations == 0 && !a.Calibrate {
-			if out, err = g.ask(binary, assignment{Calibrate: true}); err != nil {
-				return out, err
-			}
-			g.iterations = out.Summary.Requests
-		}
-		call.Flags = []string{"-test.benchtime=" + benchTime(g.iterations, a)}
-	}
-	a.Surveys = load.Surveys()
-	return child.Ask[answer](g.ctx, *binary, call, a)
-}
-
-func (g *gate) useIterationsOf(old *baseline.File) {
-	if old.Settings["Target"] == "Benchmark" && len(old.Rows) > 0 && len(old.Rows[0].Rounds) > 0 {
-		g.iterations = old.Rows[0].Rounds[0].Requests / benchmarkSlices
-	}
-}
 
 // trial runs a single round for its faults.
 func (g *gate) trial() error {
-	out, err := g.ask(nil, assignment{})
+	out, err := g.ask(&g.own, assignment{})
 	if err != nil {
 		return err
 	}
@@ -55,14 +25,19 @@ type pass struct {
 	rows     []metrics.Row
 	first    answer // of the first point
 	failures string
-	slowdown float64 // the worst that a round saw
 }
 
-func (g *gate) pass(binary *build.Binary, seed int) (pass, error) {
+func (g *gate) pass(s *side, seed int) (pass, error) {
+	if g.Benchmark != nil {
+		return g.benchmarkPass(s)
+	}
 	var p pass
 	for i, point := range g.Workload.Points() {
 		a := assignment{Point: i, Round: uint64(seed), Describe: seed == 0 && i == 0}
-		out, err := g.point(binary, point.Workload, a)
+		out, err := g.point(s, point.Workload, a)
+		if err == nil && seed == 0 && i == g.lastPoint() && g.Target.Simulated() && g.Workload.Capacity.Share == 0 {
+			err = g.addRetained(s, point.Name, out.Summary.Values)
+		}
 		if err != nil && point.Name != "" {
 			err = fmt.Errorf("at %s: %w", point.Name[1:], err)
 		}
@@ -73,14 +48,28 @@ func (g *gate) pass(binary *build.Binary, seed int) (pass, error) {
 			p.first = out
 		}
 		p.rows, p.failures = append(p.rows, out.Summary.Rows(point.Name)...), cmp.Or(p.failures, out.Failures)
-		p.slowdown = max(p.slowdown, out.Slowdown)
 	}
 	return p, nil
 }
 
-func (g *gate) point(binary *build.Binary, w load.Workload, a assignment) (answer, error) {
+// addRetained measures the heap that the last point's requests leave behind. That takes a round of its own.
+func (g *gate) addRetained(s *side, row string, values metrics.Set) error {
+	enough := float64(verdict.RetainedFloor)
+	if limit, limited := g.Rules.Limits[metrics.Retained]; limited {
+		enough = min(enough, max(limit, 1))
+	} else if g.Rules.Ignores(metrics.Retained) {
+		enough = math.MaxFloat64
+	} else {
+		enough += g.retained[row]
+	}
+	out, err := g.ask(s, assignment{Point: g.lastPoint(), Retained: enough})
+	values[metrics.Retained] = out.Retained
+	return err
+}
+
+func (g *gate) point(s *side, w load.Workload, a assignment) (answer, error) {
 	if w.Capacity.Share == 0 {
-		out, err := g.ask(binary, a)
+		out, err := g.ask(s, a)
 		if err != nil {
 			return out, err
 		}
@@ -89,14 +78,14 @@ func (g *gate) point(binary *build.Binary, w load.Workload, a assignment) (answe
 	// In a search, failed requests count against the SLO.
 	best, err := metrics.SearchCapacity(w.Capacity, func(rate float64) (*answer, error) {
 		a.Rate = rate
-		trial, err := g.ask(binary, a)
+		trial, err := g.ask(s, a)
 		if err == nil && trial.Mismatches != "" {
 			err = errors.New(trial.Mismatches)
 		}
 		return &trial, err
 	}, func(trial *answer) *metrics.Summary { return &trial.Summary })
 	// The other figures belong to a rate that differs from run to run.
-	s := best.Summary
-	best.Summary = metrics.Summary{Requests: s.Requests, Behind: s.Behind, Notes: s.Notes, Values: metrics.Set{metrics.Capacity: s.Values[metrics.Capacity]}}
+	found := best.Summary
+	best.Summary = metrics.Summary{Requests: found.Requests, Behind: found.Behind, Notes: found.Notes, Values: metrics.Set{metrics.Capacity: found.Values[metrics.Capacity]}}
 	return *best, err
 }

@@ -13,6 +13,7 @@ import (
 	"github.com/goodput/goodput/internal/cost"
 	"github.com/goodput/goodput/internal/engine"
 	"github.com/goodput/goodput/internal/load"
+	"github.com/goodput/goodput/internal/stack"
 )
 
 // serve is work in a child, which may have been asked for a profile.
@@ -27,7 +28,7 @@ func (s Spec) serve(t *testing.T, a assignment, reply func(answer)) error {
 	if err != nil {
 		return err
 	}
-	// Outside the bubble, whose clock the profiler's writer would stop.
+	// Outside the simulation: the profiler's writer would stop a bubble's clock.
 	if err = pprof.StartCPUProfile(f); err == nil {
 		err = s.work(t.Context(), t, a, func(answer) {})
 		pprof.StopCPUProfile()
@@ -68,4 +69,17 @@ func topSites(byFunc map[string]cost.Spent, requests int) []baseline.Site {
 		return cmp.Or(cmp.Compare(weight(b), weight(a)), cmp.Compare(a.Func, b.Func))
 	})
 	return sites[:min(len(sites), most)]
+}
+
+// topWork keeps the calls that have a thousandth of a row's work or more.
+func topWork(row string, shares map[stack.Call]float64, work float64) (sites []baseline.WorkSite) {
+	for call, share := range shares {
+		if share >= 0.001 {
+			sites = append(sites, baseline.WorkSite{Row: row, Func: call.Func, Callee: call.Callee, Work: share * work})
+		}
+	}
+	slices.SortFunc(sites, func(a, b baseline.WorkSite) int {
+		return cmp.Or(cmp.Compare(a.Func, b.Func), cmp.Compare(a.Callee, b.Callee))
+	})
+	return sites
 }

@@ -89,7 +89,8 @@ func (g *gate) materialChange(old *baseline.File) string {
 		return strings.Join(v.Errors, "; ")
 	case v.Status == verdict.Regressed || v.Status == verdict.Improved:
 		return "the figures above moved"
-	case !slices.Equal(gated(old), gated(now)):
+	case old.Setup.Special && !now.Setup.Special: // which measures less
+	case !slices.Equal(gated(old), gated(now)) || len(old.Rows) != len(now.Rows):
 		return "other metrics are measured now"
 	}
 	return ""
@@ -101,7 +102,12 @@ func gated(f *baseline.File) []string {
 
 func (g *gate) record(r *run, why string) (err error) {
 	if g.inChildren() {
-		if g.measured.Sites, err = g.sites(nil); err != nil {
+		if g.measured.Sites, err = g.sites(&g.own); err != nil {
+			return err
+		}
+	}
+	if g.Rules.New.Special {
+		if g.measured.Work, err = g.workSites(&g.own, g.measured.Rows); err != nil {
 			return err
 		}
 	}
@@ -111,7 +117,7 @@ func (g *gate) record(r *run, why string) (err error) {
 	// What differed from the old file has been accepted.
 	v := &g.report.Verdict
 	v.Status, v.Errors, v.Reason = verdict.Recorded, nil, ""
-	if r.contended && 1+r.crowding > disturbedAbove || g.wall() && r.slowdown > disturbedAbove {
+	if r.slowdown > disturbedAbove {
 		g.note("other processes kept this machine busy, so the baseline may be too slow; delete it and record again when it is quiet")
 	}
 	g.recorded = fmt.Sprintf("Recorded %s: %s.", g.report.Baseline, why)

@@ -16,6 +16,7 @@ import (
 	"github.com/goodput/goodput/internal/load"
 	"github.com/goodput/goodput/internal/metrics"
 	"github.com/goodput/goodput/internal/report"
+	"github.com/goodput/goodput/internal/stack"
 	"github.com/goodput/goodput/internal/target"
 )
 
@@ -25,10 +26,13 @@ type assignment struct {
 	Point      int     // of the sweep
 	Rate       float64 // of a capacity trial
 	Round      uint64
-	Describe   bool   // add the settings and a trace
-	Calibrate  bool   // find out how many iterations a benchmark needs
-	Sites      bool   // add the allocation sites; the figures are then distorted
-	CPUProfile string // write a profile there, likewise
+	Describe   bool           // add the settings and a trace
+	Iterations map[string]int // of a slice of each row of a benchmark, where known
+	Count      bool           // count a benchmark's work, and do not time it
+	Sample     float64        // add the work sites; this is about the round's work
+	Retained   float64        // measure only the heap that requests leave behind, with care if it is more than this
+	Sites      bool           // add the allocation sites; the figures are then distorted
+	CPUProfile string         // write a profile there, likewise
 	Surveys    []load.Survey
 }
 
@@ -36,12 +40,14 @@ type answer struct {
 	Setup          baseline.Setup
 	Settings       map[string]string
 	Summary        metrics.Summary
-	Slowdown       float64 // from sharing a core; 0 if the round cannot tell
+	Benchmarks     []benchmarkRow // in place of that
 	Failures       string
 	WarmupFailures []string
 	Mismatches     string
 	Trace          []report.Request
 	Sites          []baseline.Site
+	Work           []baseline.WorkSite
+	Retained       float64
 }
 
 // work runs one round in this process.
@@ -50,27 +56,42 @@ func (s Spec) work(ctx context.Context, t *testing.T, a assignment, reply func(a
 		return s.benchmark(a, reply)
 	}
 	points := s.Workload.Points()
-	w := points[min(a.Point, len(points)-1)].Workload // another commit may ask for more, before it sees the settings
+	point := points[min(a.Point, len(points)-1)] // another commit may ask for more, before it sees the settings
+	w := point.Workload
 	if a.Rate > 0 || w.Capacity.Share > 0 {
 		w = w.Trial(cmp.Or(a.Rate, w.Capacity.Min, 1))
 	}
-	return engine.Open(ctx, t, s.Target, w, target.Options{Round: a.Round}, func(stage *engine.Stage) error {
+	options := target.Options{Round: a.Round}
+	if a.Retained > 0 {
+		options.Rewrite = engine.KeepNothing
+	}
+	return engine.Open(ctx, t, s.Target, w, options, func(stage *engine.Stage) (err error) {
 		out := answer{Setup: baseline.Here(s.wall())}
 		w := stage.Warm(w)
-		if a.CPUProfile != "" {
-			return profileCPU(stage, w)
-		}
 		probes := engine.Probes{Reference: a.Rate == 0} // a capacity trial's CPU is not judged
 		var sites map[string]cost.Spent
-		if a.Sites {
+		var shares map[stack.Call]float64
+		switch {
+		case a.CPUProfile != "":
+			return profileCPU(stage, w)
+		case a.Retained > 0:
+			if out.Retained, err = stage.Retained(w, a.Retained); err == nil {
+				reply(out)
+			}
+			return err
+		case a.Sites:
 			var stop func() map[string]cost.Spent
 			probes = engine.Probes{Start: func() { stop = cost.ProfileAllocations() }, Stop: func() { sites = stop() }}
+		case a.Sample > 0:
+			sampler := cost.NewSampler(a.Sample)
+			probes = engine.Probes{Start: func() { sampler.Turn(true) }, Stop: func() { shares = sampler.Shares() }}
 		}
 		round, err := stage.Measure(w, probes)
 		if err != nil {
 			return err
 		}
-		out.Summary, out.Slowdown, out.Sites = round.Summary, round.Slowdown, topSites(sites, round.Requests)
+		out.Summary, out.Sites = round.Summary, topSites(sites, round.Requests)
+		out.Work = topWork(point.Name, shares, round.Values[metrics.WorkPerReq])
 		out.Failures, out.WarmupFailures, out.Mismatches = round.Failures(), round.WarmupFailures, round.Mismatches()
 		if a.Describe {
 			out.Summary.Notes = append(out.Summary.Notes, outside(stage, round)...)
@@ -129,7 +150,7 @@ func (a answer) faults(allowFailures bool) error {
 	switch {
 	case a.Mismatches != "":
 		return errors.New(a.Mismatches)
-	case a.Summary.OK == 0:
+	case a.Summary.OK == 0 && a.Benchmarks == nil:
 		return fmt.Errorf("no successful request: %s", cmp.Or(a.Failures, "the workload hung up on all that it sent"))
 	case allowFailures:
 		return nil

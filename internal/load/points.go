@@ -3,6 +3,7 @@ package load
 import (
 	"cmp"
 	"net/http"
+	"slices"
 	"strconv"
 
 	"github.com/goodput/goodput/internal/wire"
@@ -117,4 +118,22 @@ func (w Workload) Files() ([]string, error) {
 		return nil, err
 	}
 	return append(files, o.Files...), nil
+}
+
+// Short returns a workload of about so many requests like w's, with the shortest replies, sent as fast as they are answered.
+func (w Workload) Short(requests int) Workload {
+	const tokens = 2
+	shorten := func(p *Prompts, limit *int) {
+		if p.OutputTokens = (Range{}); w.api() != wire.Predict {
+			*limit = tokens
+		}
+	}
+	w.Requests, w.Duration, w.Concurrency = requests+w.turns()-1-(requests-1)%w.turns(), 0, max(w.Concurrency, 1)
+	w.Think, w.Period, w.Rate, w.Stages, w.Arrivals, w.Burstiness, w.Speed = 0, 0, 0, nil, "", 0, 0
+	shorten(&w.Prompts, &w.MaxTokens)
+	w.Mix = slices.Clone(w.Mix)
+	for i := range w.Mix {
+		shorten(&w.Mix[i].Prompts, &w.Mix[i].MaxTokens)
+	}
+	return w
 }

@@ -22,6 +22,7 @@ const (
 	Allocs
 	Bytes
 	CPU
+	Work
 )
 
 // A Def describes a metric. Its name is also its unit in Go benchmark format.
@@ -56,6 +57,9 @@ const (
 	BytesPerReq    = "B/req"
 	BytesPerToken  = "B/tok"
 	HeapPerStream  = "heap-B/stream"
+	Retained       = "retained-B/req"
+	WorkPerReq     = "work/req"
+	OwnWorkPerReq  = "own-work/req"
 	CPUPerReq      = "cpu-sec/req"
 	CPUPerToken    = "cpu-sec/tok"
 	CPUShare       = "cpu-cores"
@@ -65,6 +69,8 @@ const (
 	TimePerOp     = "sec/op"
 	AllocsPerOp   = "allocs/op"
 	BytesPerOp    = "B/op"
+	WorkPerOp     = "work/op"
+	OwnWorkPerOp  = "own-work/op"
 	CPUPerOp      = "cpu-sec/op"
 	CPURatioPerOp = "cpu-ref/op"
 )
@@ -126,6 +132,9 @@ var table = func() []Def {
 		Def{Name: BytesPerReq, Family: Bytes, Gated: true},
 		Def{Name: BytesPerToken, Family: Bytes, Gated: true},
 		Def{Name: HeapPerStream, Family: Bytes},
+		Def{Name: Retained, Family: Bytes, Gated: true},
+		Def{Name: WorkPerReq, Family: Work, Gated: true},
+		Def{Name: OwnWorkPerReq, Family: Work},
 		Def{Name: CPURatio, Family: CPU, Gated: true},
 		Def{Name: CPUPerReq, Family: CPU, Time: true},
 		Def{Name: CPUPerToken, Family: CPU, Time: true},
@@ -133,6 +142,8 @@ var table = func() []Def {
 		Def{Name: TimePerOp, Time: true},
 		Def{Name: AllocsPerOp, Family: Allocs, Gated: true},
 		Def{Name: BytesPerOp, Family: Bytes, Gated: true},
+		Def{Name: WorkPerOp, Family: Work, Gated: true},
+		Def{Name: OwnWorkPerOp, Family: Work},
 		Def{Name: CPUPerOp, Family: CPU, Time: true},
 		Def{Name: CPURatioPerOp, Family: CPU, Gated: true},
 	)

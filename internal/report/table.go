@@ -23,8 +23,8 @@ var headlines = []string{
 	metrics.Stat("p50", metrics.TTFT), metrics.Stat("p99", metrics.TTFT),
 	metrics.Stat("p50", metrics.Latency), metrics.Stat("p99", metrics.Latency),
 	metrics.Stat("p50", metrics.TPOT), metrics.Throughput, metrics.Goodput, metrics.Capacity,
-	metrics.AllocsPerReq, metrics.BytesPerReq, metrics.CPURatio,
-	metrics.TimePerOp, metrics.AllocsPerOp, metrics.BytesPerOp, metrics.CPURatioPerOp,
+	metrics.AllocsPerReq, metrics.BytesPerReq, metrics.WorkPerReq, metrics.CPURatio,
+	metrics.TimePerOp, metrics.AllocsPerOp, metrics.BytesPerOp, metrics.WorkPerOp, metrics.CPURatioPerOp,
 }
 
 // Highlights picks the lines for a short table: those that moved, regressions

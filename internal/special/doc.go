@@ -25,6 +25,8 @@ type Network interface {
 
 // A BenchmarkWatcher follows the benchmark that is running.
 type BenchmarkWatcher interface {
+	// Begin is called before a benchmark first runs. It may fix the number of iterations, or return 0.
+	Begin(name string) (iterations int)
 	// Timer is called when the timer starts, stops or is reset.
 	Timer(on, reset bool)
 	// Ran is called after each call of a benchmark's function, with the iterations and allocations.

@@ -59,6 +59,9 @@ var lookup func(string, func() []string) (netip.Addr, bool)
 // SetNetwork gives package net the network to use after Start.
 func SetNetwork(n Network) { listen, dial, lookup = n.ListenAt, n.DialAt, n.Lookup }
 
+//go:linkname begin testing.goodputBegin
+var begin func(string) int
+
 //go:linkname timer testing.goodputTimer
 var timer func(on, reset bool)
 
@@ -66,4 +69,4 @@ var timer func(on, reset bool)
 var ran func(string, testing.BenchmarkResult)
 
 // WatchBenchmarks tells w what benchmarks do from now on.
-func WatchBenchmarks(w BenchmarkWatcher) { timer, ran = w.Timer, w.Ran }
+func WatchBenchmarks(w BenchmarkWatcher) { begin, timer, ran = w.Begin, w.Timer, w.Ran }

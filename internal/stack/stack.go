@@ -66,6 +66,27 @@ func Users(frames []Frame) (Frame, bool) {
 	return found, best > 0
 }
 
+// A Call is a function of the user's, and the library function that it called.
+// Either is empty if a stack has none.
+type Call struct{ Func, Callee string }
+
+// UsersCall returns the innermost function of the module under test, and its callee. Without
+// such a function, the callee is the one that the harness or the goroutine's start called.
+func UsersCall(frames []Frame) (c Call) {
+	for _, f := range frames {
+		switch {
+		case strings.HasPrefix(f.Func, "runtime.") || strings.Contains(f.Func, "._goodput") || strings.Contains(f.Func, ".gowrap"):
+		case interest(f.Func) == 2:
+			return Call{f.Func, c.Callee}
+		case strings.HasPrefix(f.Func, self):
+			return c
+		default:
+			c.Callee = f.Func
+		}
+	}
+	return c
+}
+
 // Frames expands program counters, innermost first.
 func Frames(pcs []uintptr) []Frame {
 	var frames []Frame

@@ -110,6 +110,15 @@ func (c *comparison) decide() (Status, string) {
 		return Inconclusive, fmt.Sprintf("%d and %d rounds are too few, and %d on each side are needed", len(c.old), n, fewestUnpaired)
 	case !c.noisy && c.def.Name == metrics.FailedShare:
 		return Pass, ""
+	case c.def.Family == metrics.CPU && !c.paired:
+		// Other processes only add to a round's CPU, so the best round shows the code's.
+		switch old := Median(c.old); {
+		case slices.Min(c.now) > old+c.around(old):
+			return Regressed, c.counted("worse", n)
+		case slices.Max(c.now) < min(old-c.around(old), slices.Min(c.old)):
+			return Improved, c.counted("better", n)
+		}
+		return Pass, ""
 	}
 	if p := c.p(bad); p <= alpha {
 		return Regressed, c.ranked(p)

@@ -22,7 +22,7 @@ func Patterns(v Verdict) []string {
 		}
 	}
 	var found []string
-	for _, pattern := range []func(rowLines) string{shorterPrompts, buffering, churn, duplicates, queueing} {
+	for _, pattern := range []func(rowLines) string{shorterPrompts, leak, buffering, churn, duplicates, queueing} {
 		for _, row := range rows {
 			if text := pattern(row); text != "" {
 				found = append(found, text)
@@ -46,6 +46,13 @@ func growth(l Line) float64 { return l.New - l.Old }
 func shorterPrompts(r rowLines) string {
 	if lost := r[metrics.LostPrompt]; worse(lost) {
 		return fmt.Sprintf("Shorter prompts: %.0f bytes of each do not reach upstream as they were sent, which is no speed-up. Look for a dropped system prompt or history, or a limit that cuts text.", lost.New)
+	}
+	return ""
+}
+
+func leak(r rowLines) string {
+	if kept := r[metrics.Retained]; worse(kept) {
+		return fmt.Sprintf("A leak: each request leaves %.0f bytes behind, and neither an idle hour nor many more requests end that. Look for a map, slice or cache without a bound, or a goroutine that never ends.", kept.New)
 	}
 	return ""
 }

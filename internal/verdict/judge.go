@@ -71,12 +71,10 @@ const widened = "tolerance widened to "
 
 func rowName(name string) string { return cmp.Or(strings.TrimPrefix(name, "/"), "the whole workload") }
 
-func (j *judge) distorted(def metrics.Def) bool { return j.Instrumented != "" && !j.exact(def) }
-
 func (j *judge) unmeasured(asked map[string]float64, into *remarks, remark string) {
 	for _, name := range slices.Sorted(maps.Keys(asked)) {
-		if def, _ := j.lookup(name); j.distorted(def) {
-			j.notes.add("not judged under "+j.Instrumented, name)
+		if def, _ := j.lookup(name); j.unjudged(def) != "" {
+			j.notes.add(j.unjudged(def), name)
 		} else if !j.measured[name] {
 			into.add(remark, name)
 		}
@@ -100,13 +98,20 @@ func (j *judge) metric(name string, oldRow, nowRow baseline.Row) {
 	_, asked := j.Tolerances[name]
 	limit, limited := j.Limits[name]
 	gated := def.Gated || asked
+	// Another Go has another standard library, so only the work outside it compares.
+	if why := otherGo(j.Old, j.New); def.Family == metrics.Work && j.hasBaseline && why != "" {
+		all, own := strings.CutPrefix(name, "own-")
+		if gated = own && !j.Ignores(all); !own {
+			j.notes.add("work in the standard library is not judged, because "+why, name)
+		}
+	}
 	switch {
 	case !known:
 		j.notes.add(`not judged, for want of a line "Unit <unit> better=lower" or "better=higher"`, name)
-	case (gated || limited) && j.distorted(def):
-		j.notes.add("not judged under "+j.Instrumented, name)
+	case (gated || limited) && j.unjudged(def) != "":
+		j.notes.add(j.unjudged(def), name)
 		gated, limited = false, false
-	case gated && j.ignores(name):
+	case gated && j.Ignores(name):
 		j.notes.add("ignored on request", name)
 		gated = false
 	}
@@ -146,24 +151,19 @@ func (j *judge) metric(name string, oldRow, nowRow baseline.Row) {
 	j.lines = append(j.lines, l)
 }
 
-// drift is how many times faster or slower the reference work behind a CPU ratio
-// ran than in the baseline. It is 1 for any other metric.
-func drift(def metrics.Def, old, now baseline.Row) float64 {
-	per, isRatio := strings.CutPrefix(def.Name, "cpu-ref/")
-	oldTimes, nowTimes := old.Samples("cpu-sec/"+per), now.Samples("cpu-sec/"+per)
-	if !isRatio || len(oldTimes) == 0 || len(nowTimes) == 0 {
-		return 1
-	}
-	f := Median(nowTimes) / Median(now.Samples(def.Name)) / (Median(oldTimes) / Median(old.Samples(def.Name)))
-	return max(f, 1/f)
-}
-
 func (j *judge) compare(l *Line, def metrics.Def, oldRow, nowRow baseline.Row) {
 	c := &comparison{def: def, noisy: j.noisy(def), wall: j.New.Wall, limited: l.Limit != nil}
 	c.paired = j.Paired || !c.noisy
 	var loosened string
-	if c.margin, loosened = j.margin(def, drift(def, oldRow, nowRow)); loosened != "" {
+	if c.margin, loosened = j.margin(def); loosened != "" {
 		j.notes.add(fmt.Sprintf(widened+"%.3g%% %s", 100*c.share, loosened), def.Name)
+	}
+	if all, own := strings.CutPrefix(def.Name, "own-"); own {
+		// Unless it has a tolerance of its own, it may grow by as much as all work may.
+		if _, asked := j.Tolerances[def.Name]; !asked && len(oldRow.Samples(all)) > 0 {
+			whole, _ := j.margin(metrics.Def{Name: all, Family: metrics.Work})
+			c.floor = whole.around(Median(oldRow.Samples(all)))
+		}
 	}
 	if def.Name == metrics.CPURatio {
 		if c.floor = cpuFloor / float64(max(oldRow.Rounds[0].Requests, 1)); c.floor > c.share*l.Old {

@@ -93,11 +93,15 @@ func TestTolerances(t *testing.T) {
 		{"another Go", builds("go1.26.8", "go1.27rc1"), metrics.AllocsPerReq, 100, 125, 126, "25% because the baseline is from go1.26.8"},
 		{"time under another Go", builds("go1.26.8", "go1.27.0"), ttft, 1, 1.01, 1.02, ""},
 		{"another method", verdict.Rules{New: baseline.Setup{Method: 2}}, metrics.BytesPerReq, 100, 125, 126, "measuring method"},
-		{"CPU", sim, metrics.CPURatio, 1, 1.1, 1.11, ""},
-		{"paired CPU", verdict.Rules{Paired: true}, metrics.CPURatio, 1, 1.04, 1.05, ""},
-		{"another CPU", otherCPU, metrics.CPURatio, 1, 1.5, 1.51, "50% because the baseline is from laptop"},
+		{"work", counting, metrics.WorkPerReq, 1000, 1020, 1021, ""},
+		{"work on another architecture", verdict.Rules{Old: baseline.Setup{Arch: "arm64", Special: true}, New: counting.New}, metrics.WorkPerOp, 1000, 1020, 1021, ""},
+		{"bytes with other pointers", verdict.Rules{Old: baseline.Setup{Arch: "386"}}, metrics.BytesPerReq, 100, 200, 201, "100% because only one side has 32-bit"},
+		{"retained bytes", sim, metrics.Retained, 0, 64, 65, ""},
+		{"CPU", sim, metrics.CPURatio, 1, 1.25, 1.26, ""},
+		{"paired CPU", verdict.Rules{Paired: true}, metrics.CPURatio, 1, 1.06, 1.07, ""},
+		{"another CPU", otherCPU, metrics.CPURatio, 1, 2, 2.01, "100% because the baseline is from laptop"},
 		{"another architecture", verdict.Rules{Old: baseline.Setup{Arch: "arm64"}}, metrics.CPURatio, 1, 2, 2.01, "100% because"},
-		{"a crowded machine", verdict.Rules{Crowding: 9}, metrics.CPURatio, 1, 1.7, 1.71, "70% because other processes"},
+		{"CPU against a bubble's", counting, metrics.CPURatio, 1, 2, 2.01, "100% because only one side counted work"},
 		{"allocations on another CPU", otherCPU, metrics.AllocsPerReq, 100, 102, 103, ""},
 		{"wall CPU", wall, metrics.CPURatio, 1, 1.5, 1.51, ""},
 		{"wall time", wall, ttft, 0.1, 0.11, 0.111, ""},
@@ -128,17 +132,37 @@ func TestTolerances(t *testing.T) {
 	}
 }
 
-func TestCPUOnAHostOfAnotherSpeed(t *testing.T) {
-	cpu := func(ratio, unit float64) []baseline.Row {
-		return steady(set{metrics.CPURatio: ratio, metrics.CPUPerReq: ratio * unit})
+var counting = verdict.Rules{New: baseline.Setup{Special: true}}
+
+func TestOneQuietRoundClearsCPU(t *testing.T) {
+	old, crowded := steady(set{metrics.CPURatio: 1}), steady(set{metrics.CPURatio: 1.6})
+	assert.Equal(t, verdict.Regressed, gate(old, crowded, crowded, sim).Status)
+	once := steady(set{metrics.CPURatio: 1.6})
+	once[0].Rounds[7].Values = set{metrics.CPURatio: 1.2}
+	assert.Equal(t, verdict.Pass, gate(old, crowded, once, sim).Status)
+}
+
+func TestWorkMayBeTradedForAllocations(t *testing.T) {
+	costs := func(work, allocs float64) []baseline.Row {
+		return steady(set{metrics.WorkPerOp: work, metrics.AllocsPerOp: allocs})
 	}
-	for unit, tolerance := range map[float64]float64{1.1: 0.1, 1.7: 0.28, 1 / 1.7: 0.28, 9: 0.5} {
-		within, beyond := cpu(0.99+tolerance, unit), cpu(1.01+tolerance, unit)
-		assert.Equal(t, verdict.Pass, gate(cpu(1, 1), within, within, sim).Status, unit)
-		assert.Equal(t, verdict.Regressed, gate(cpu(1, 1), beyond, beyond, sim).Status, unit)
+	assert.Equal(t, verdict.Improved, gate(costs(1000, 20), costs(1500, 10), costs(1500, 10), counting).Status)
+	assert.Equal(t, verdict.Regressed, gate(costs(1000, 20), costs(1501, 10), costs(1501, 10), counting).Status)
+}
+
+func TestUnderAnotherGoOnlyOwnWorkIsJudged(t *testing.T) {
+	rules := verdict.Rules{Old: baseline.Setup{Go: "go1.26.8", Special: true}, New: baseline.Setup{Go: "go1.27.3", Special: true}}
+	work := func(all, own float64) []baseline.Row {
+		return steady(set{metrics.WorkPerReq: all, metrics.OwnWorkPerReq: own})
 	}
-	assert.Equal(t, []string{"tolerance widened to 28% because this machine's speed and the baseline's differ 1.7 times: cpu-ref/req"},
-		gate(cpu(1, 1), cpu(2, 1.6), cpu(2, 1.7), sim).Notes)
+	old := work(10_000, 1000)
+	v := gate(old, work(15_000, 1200), work(15_000, 1200), rules)
+	assert.Equal(t, verdict.Pass, v.Status)
+	assert.Equal(t, []string{"work in the standard library is not judged, because the baseline is from go1.26.8 and this run from go1.27.3: work/req"}, v.Notes)
+	assert.Equal(t, verdict.Regressed, gate(old, work(9000, 1201), work(9000, 1201), rules).Status)
+
+	rules.New.Go = "go1.26.9"
+	assert.Equal(t, verdict.Pass, gate(old, work(10_000, 5000), work(10_000, 5000), rules).Status)
 }
 
 func TestImproved(t *testing.T) {

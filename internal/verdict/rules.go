@@ -22,8 +22,6 @@ type Rules struct {
 	// Instrumented is "-race" or "-cover" if the run was built with one.
 	Instrumented string
 
-	// Crowding is how many others, on average, shared a core with this run.
-	Crowding float64
 	// Disturbed says that other processes used the machine at times during a wall-clock run.
 	Disturbed bool
 
@@ -96,7 +94,8 @@ func glob(pattern string) *regexp.Regexp {
 	return regexp.MustCompile("^" + strings.ReplaceAll(quoted, `\*`, ".*") + "$")
 }
 
-func (r Rules) ignores(name string) bool {
+// Ignores reports whether the user keeps a metric from being compared.
+func (r Rules) Ignores(name string) bool {
 	if _, asked := r.Tolerances[name]; asked {
 		return slices.Contains(r.Ignore, name)
 	}
@@ -108,8 +107,16 @@ func (r Rules) noisy(def metrics.Def) bool {
 	return r.New.Wall || def.Family == metrics.CPU || def.Name == metrics.TimePerOp
 }
 
-// exact reports whether the metric is read off the simulated clock, which instrumentation leaves alone.
-func (r Rules) exact(def metrics.Def) bool { return def.Family == metrics.Timed && !r.noisy(def) }
+// unjudged says why the run's figures of a metric are missing or mean nothing, if they do.
+func (r Rules) unjudged(def metrics.Def) string {
+	switch {
+	case def.Family == metrics.Work && !r.New.Special:
+		return "not judged without the special build"
+	case r.Instrumented != "" && (r.noisy(def) || def.Family != metrics.Timed && !r.New.Special):
+		return "not judged under " + r.Instrumented
+	}
+	return ""
+}
 
 // A margin is how far a figure may move. A move must exceed both parts: a share
 // of a figure near zero is no margin at all.
@@ -127,16 +134,25 @@ var wallFloors = map[string]float64{
 	metrics.CachedTokens:  1,
 }
 
+// RetainedFloor is in bytes per request. A timer or a connection more moves a short round by that much.
+const RetainedFloor = 64
+
 func (r Rules) defaultMargin(def metrics.Def) margin {
 	perOp := strings.HasSuffix(def.Name, "/op")
 	var m margin
 	switch {
 	case def.Family == metrics.CPU && r.Paired:
-		return margin{share: 0.04}
-	case def.Name == metrics.CPURatio && r.New.Wall:
+		return margin{share: 0.06}
+	case def.Family == metrics.CPU && r.New.Wall && def.Name == metrics.CPURatio:
 		return margin{share: 0.50} // waking from idle costs a third more at some times than at others
-	case def.Family == metrics.CPU, def.Name == metrics.TimePerOp:
+	case def.Family == metrics.CPU:
+		return margin{share: 0.25}
+	case def.Name == metrics.TimePerOp:
 		return margin{share: 0.10}
+	case def.Family == metrics.Work:
+		return margin{0.02, 1}
+	case def.Name == metrics.Retained:
+		return margin{0.10, RetainedFloor}
 	case def.Family == metrics.Allocs:
 		m = margin{0.02, 0.01}
 	case def.Family == metrics.Bytes:
@@ -163,7 +179,7 @@ func (r Rules) defaultMargin(def metrics.Def) margin {
 }
 
 // margin returns the metric's margin and, if that is wider than usual, why.
-func (r Rules) margin(def metrics.Def, drift float64) (m margin, loosened string) {
+func (r Rules) margin(def metrics.Def) (m margin, loosened string) {
 	m = r.defaultMargin(def)
 	if share, ok := r.Tolerances[def.Name]; ok {
 		if share > m.share {
@@ -176,26 +192,22 @@ func (r Rules) margin(def metrics.Def, drift float64) (m margin, loosened string
 	switch {
 	case def.Family == metrics.Allocs, def.Family == metrics.Bytes:
 		least, why = 0.25, OtherBuild(r.Old, r.New)
-	case def.Family == metrics.CPU, def.Name == metrics.TimePerOp && !r.New.Wall:
-		least, why = 0.50, cmp.Or(r.otherCPU(), OtherBuild(r.Old, r.New))
-		if r.Old.Special != r.New.Special {
-			least, why = 1, "only one side ran in the special build"
+		if has32Bits(r.Old) != has32Bits(r.New) {
+			if why = "only one side has 32-bit pointers"; def.Family == metrics.Bytes {
+				least = 1
+			}
 		}
-		if r.Old.Arch != r.New.Arch {
-			least = 1 // arm64 under emulation moved the ratio of unchanged code by more than 50%
+		if r.Old.Special != r.New.Special && strings.HasSuffix(def.Name, "/op") {
+			m.floor = max(m.floor, 0.95) // one side has whole numbers
+		}
+	case def.Family == metrics.CPU, def.Name == metrics.TimePerOp && !r.New.Wall:
+		least, why = 1, cmp.Or(r.otherCPU(), OtherBuild(r.Old, r.New))
+		if r.Old.Special != r.New.Special && !strings.HasSuffix(def.Name, "/op") {
+			why = cmp.Or(why, "only one side counted work, which takes time")
 		}
 	}
 	if why != "" && least > m.share {
 		m.share, loosened = least, "because "+why
-	}
-	// The reference cancels most of a host's speed. How much is left over
-	// depends on how the code under test uses memory.
-	if wider := min(m.share+0.3*(drift-1.1), 0.5); wider > m.share && !r.Paired {
-		m.share, loosened = wider, fmt.Sprintf("because this machine's speed and the baseline's differ %.1f times", drift)
-	}
-	// Each process on a round's core added up to a tenth to the ratio of unchanged code, and all of them up to half.
-	if def.Family == metrics.CPU && r.Crowding > 0.2 {
-		m.share, loosened = m.share+0.15*min(r.Crowding, 4), "because other processes kept the machine busy"
 	}
 	// A burst that falls between two controls still costs the slowest requests a time slice or two.
 	if def.Tail && r.Disturbed {
@@ -206,15 +218,23 @@ func (r Rules) margin(def metrics.Def, drift float64) (m margin, loosened string
 
 // OtherBuild says how two set-ups differ in what makes counted costs comparable, if they do.
 func OtherBuild(old, now baseline.Setup) string {
+	if old.Method != now.Method {
+		return cmp.Or(otherGo(old, now), fmt.Sprintf("the baseline is from measuring method %d and this run from %d", old.Method, now.Method))
+	}
+	return otherGo(old, now)
+}
+
+func has32Bits(s baseline.Setup) bool {
+	return slices.Contains([]string{"386", "arm", "mips", "mipsle"}, s.Arch)
+}
+
+func otherGo(old, now baseline.Setup) string {
 	minor := func(v string) string {
 		v, _, _ = strings.Cut(v, " ") // experiments follow the version
 		return cmp.Or(version.Lang(v), v)
 	}
-	switch {
-	case minor(old.Go) != minor(now.Go):
+	if minor(old.Go) != minor(now.Go) {
 		return fmt.Sprintf("the baseline is from %s and this run from %s", old.Go, now.Go)
-	case old.Method != now.Method:
-		return fmt.Sprintf("the baseline is from measuring method %d and this run from %d", old.Method, now.Method)
 	}
 	return ""
 }

@@ -117,6 +117,25 @@ func (v *Verdict) queuesSooner(t trend, ttft Line) bool {
 		!t.has(ttft.Row, Regressed, metrics.Latency, metrics.Throughput, metrics.Relay, metrics.CachedTokens)
 }
 
+// allocationWork is about the fewest operations that take as long as an allocation, which is not counted as work.
+const allocationWork = 50
+
+// savesAllocations reports whether more work is the price of allocating less.
+func (v *Verdict) savesAllocations(work Line) bool {
+	_, per, isWork := strings.Cut(work.Metric, "work/")
+	return isWork && slices.ContainsFunc(v.Lines, func(l Line) bool {
+		return l.Row == work.Row && l.Metric == "allocs/"+per && l.moved == Improved && work.New-work.Old <= allocationWork*(l.Old-l.New)
+	})
+}
+
+// paysForStreaming reports whether more work or CPU is what the end of buffering costs. A write for each token does not double either.
+func (t trend) paysForStreaming(l Line) bool {
+	family := l.test.def.Family
+	return (family == metrics.Work || family == metrics.CPU) && l.New < 2*l.Old &&
+		t.has(l.Row, Improved, metrics.TTFT, metrics.Relay) && t.has(l.Row, Regressed, metrics.Gap) &&
+		!t.has(l.Row, Regressed, metrics.TTFT, metrics.Relay, metrics.Latency)
+}
+
 // settle derives each line's status, and the verdict's, from how the lines moved.
 func (v *Verdict) settle() {
 	t := trendOf(v.Lines, func(l Line) Status { return l.moved })
@@ -133,6 +152,12 @@ func (v *Verdict) settle() {
 			case l.moved == Regressed && sooner && !later:
 				l.Status, l.Evidence = Pass, "no loss: tokens arrive sooner"
 			}
+		}
+		if l.moved == Regressed && v.savesAllocations(*l) {
+			l.Status, l.Evidence = Pass, "no loss: fewer allocations make up for it"
+		}
+		if l.moved == Regressed && t.paysForStreaming(*l) {
+			l.Status, l.Evidence = Pass, "no loss: the price of passing each token on as it comes"
 		}
 		if l.moved == Regressed && strings.HasSuffix(l.Metric, metrics.Stat("", metrics.TTFT)) && v.queuesSooner(t, *l) {
 			l.Status, l.Evidence = Pass, "no loss: requests reach upstream's queue sooner"

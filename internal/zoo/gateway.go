@@ -165,7 +165,7 @@ func (g *gateway) waste(body []byte) {
 			g.keep(fields["messages"])
 		}
 	}
-	spun := Spin(g.Spins)
+	spun := g.Compute()
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	g.spun += spun

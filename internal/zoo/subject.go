@@ -39,6 +39,7 @@ const (
 	Prompts     = "prompts"
 	WallClock   = "wall-clock"
 	Benchmark   = "benchmark"
+	Sizes       = "sizes"
 )
 
 var (
@@ -65,11 +66,28 @@ func Gates(t *testing.T) {
 		benchtest.Gate(t, target, benchtest.Workload{Stream: true, Requests: 10, MaxTokens: 8, Sweep: benchtest.Sweep{PromptTokens: []int{100, 44_000}}})
 	})
 	t.Run(WallClock, func(t *testing.T) { benchtest.Gate(t, handler(t, quickUpstream).WallClock(), quick) })
+	v := underTest(t)
 	t.Run(Benchmark, func(t *testing.T) {
 		benchtest.GateBenchmark(t, func(b *testing.B) {
 			for b.Loop() {
 				_ = json.Unmarshal(event, new(chunk))
+				v.Compute()
 			}
+		})
+	})
+	t.Run(Sizes, func(t *testing.T) {
+		validate := func(times int) func(*testing.B) {
+			return func(b *testing.B) {
+				for b.Loop() {
+					for range times {
+						json.Valid(event)
+					}
+				}
+			}
+		}
+		benchtest.GateBenchmark(t, func(b *testing.B) {
+			b.Run("small", validate(max(v.Small, 1)))
+			b.Run("large", validate(1000))
 		})
 	})
 }

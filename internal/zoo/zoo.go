@@ -3,7 +3,7 @@
 package zoo
 
 import (
-	"encoding/json"
+	"crypto/sha256"
 	"time"
 )
 
@@ -70,17 +70,23 @@ type Variant struct {
 	Sleep  time.Duration `json:",omitempty"` // ahead of the upstream call
 	Allocs int           `json:",omitempty"` // of 16 bytes each
 	Bytes  int           `json:",omitempty"` // in one allocation
-	Spins  int           `json:",omitempty"` // steps of [Spin]
+	Steps  int           `json:",omitempty"` // of three operations each
+	Hashed int           `json:",omitempty"` // bytes, in assembly
+
+	Small int `json:",omitempty"` // how many times over the small sub-benchmark does its work; 0 is 1
 }
 
 var event = []byte(`{"id":"chatcmpl-1","created":946684800,"choices":[{"index":0,"delta":{"content":" word"},"finish_reason":null}]}`)
 
-// Spin validates an event so many times, which computes and allocates nothing.
-func Spin(steps int) (valid uint64) {
-	for range steps {
-		if json.Valid(event) {
-			valid++
-		}
+var zeros [1 << 22]byte
+
+// Compute does what the variant adds, and allocates nothing.
+func (v Variant) Compute() (sum uint64) {
+	for range v.Steps {
+		sum++
 	}
-	return valid
+	if v.Hashed > 0 {
+		sum += uint64(sha256.Sum256(zeros[:v.Hashed])[0])
+	}
+	return sum
 }

@@ -44,7 +44,7 @@ func (p *pkg) count() (flags []string, err error) {
 	for _, f := range files {
 		c := counter{f, importNames(f.syntax)}
 		for _, d := range f.syntax.Decls {
-			if function, ok := d.(*ast.FuncDecl); !ok || !p.spared(function) {
+			if function, ok := d.(*ast.FuncDecl); !ok || !spared(function) {
 				ast.Inspect(d, c.visit)
 			}
 		}
@@ -128,12 +128,12 @@ func (c counter) statement(s ast.Stmt) int {
 		}
 		return ops(s.Init, s.Cond)
 	case *ast.ForStmt:
-		c.block(s.Body, max(1, ops(s.Cond, s.Post)-1)) // a test and a step count as one, as in a range
+		c.block(s.Body, ops(s.Cond, s.Post))
 		return ops(s.Init)
 	case *ast.RangeStmt:
-		turn := 1
+		turn := 2 // for the test and the step that it stands for
 		if s.Value != nil {
-			turn++ // for the index that it stands for
+			turn++ // and the index
 		}
 		c.block(s.Body, turn)
 		return ops(s.X)

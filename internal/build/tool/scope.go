@@ -42,19 +42,7 @@ func (p *pkg) libraryWithAssembly() bool {
 	return len(assembly) > 0
 }
 
-// spared reports whether a function of a counted package is left as it is.
-func (p *pkg) spared(d *ast.FuncDecl) (spared bool) {
-	if d.Doc != nil && slices.ContainsFunc(d.Doc.List, func(c *ast.Comment) bool { return strings.HasPrefix(c.Text, "//go:nosplit") }) {
-		return true // it must not grow its stack
-	}
-	if p.std {
-		// Searches in package bytes and strings choose their way by the processor.
-		ast.Inspect(d, func(n ast.Node) bool {
-			if s, ok := n.(*ast.SelectorExpr); ok && s.Sel.Name == "MaxLen" {
-				spared = true
-			}
-			return !spared
-		})
-	}
-	return spared
+// spared reports whether a function is left as it is, because it must not grow its stack.
+func spared(d *ast.FuncDecl) bool {
+	return d.Doc != nil && slices.ContainsFunc(d.Doc.List, func(c *ast.Comment) bool { return strings.HasPrefix(c.Text, "//go:nosplit") })
 }

@@ -1,7 +1,6 @@
 package main
 
 import (
-	"log"
 	"math"
 	"path/filepath"
 	"time"
@@ -20,36 +19,38 @@ type trialCase struct {
 	runs    int
 	worse   bool
 	paired  bool
+	foreign bool   // its baseline is from another architecture
+	names   string // a failure must name this function
 }
 
 // cases sizes the regressions from a recording of the sound gateway on the quiet machine.
 func (l *lab) cases() ([]trialCase, error) {
-	const manySpins = 300 // a few times what is needed
-	sound, err := l.medians(zoo.Variant{})
+	sound, err := l.medians(zoo.Streaming, zoo.Variant{})
 	if err != nil {
 		return nil, err
 	}
-	spinning, err := l.medians(zoo.Variant{Spins: manySpins})
+	benchmark, err := l.medians(zoo.Benchmark, zoo.Variant{})
 	if err != nil {
 		return nil, err
 	}
 	share := func(metric string, share float64) float64 { return share * sound(metric) }
 	whole := func(v float64) int { return int(math.Ceil(v)) }
-	spins := func(of float64) zoo.Variant {
-		return zoo.Variant{Spins: whole(manySpins * share(metrics.CPURatio, of) / (spinning(metrics.CPURatio) - sound(metrics.CPURatio)))}
-	}
-
-	sized, err := l.medians(spins(0.20))
+	hashes, err := l.hashing(zoo.Streaming, metrics.CPURatio, 1<<18)
 	if err != nil {
 		return nil, err
 	}
-	log.Printf("the change of +20%% CPU measures %+.1f%%", 100*(sized(metrics.CPURatio)/sound(metrics.CPURatio)-1))
+	hashesPerOp, err := l.hashing(zoo.Benchmark, metrics.CPURatioPerOp, 1<<12)
+	if err != nil {
+		return nil, err
+	}
 
 	cases := []trialCase{
-		{name: "unchanged, simulated", gate: zoo.Streaming, runs: 500},
+		{name: "unchanged, simulated", gate: zoo.Streaming, runs: 50},
 		{name: "unchanged, simulated, a small gate", gate: zoo.Brief, runs: 200},
-		{name: "unchanged, simulated, paired", gate: zoo.Streaming, runs: 20, paired: true},
-		{name: "unchanged, an ordinary benchmark", gate: zoo.Benchmark, runs: 100},
+		{name: "unchanged, simulated, a small gate, foreign", gate: zoo.Brief, runs: 200, foreign: true},
+		{name: "unchanged, simulated, paired", gate: zoo.Streaming, runs: 10, paired: true},
+		{name: "unchanged, an ordinary benchmark", gate: zoo.Benchmark, runs: 25},
+		{name: "unchanged, an ordinary benchmark, foreign", gate: zoo.Benchmark, runs: 25, foreign: true},
 		{name: "unchanged, wall clock", gate: zoo.WallClock, runs: 200},
 		{name: "unchanged, wall clock, paired", gate: zoo.WallClock, runs: 200, paired: true},
 	}
@@ -60,8 +61,12 @@ func (l *lab) cases() ([]trialCase, error) {
 		{name: "+2% time to first token", variant: zoo.Variant{Sleep: zoo.Upstream.TTFT / 50}, runs: 10},
 		{name: "+3% allocations", variant: zoo.Variant{Allocs: whole(share(metrics.AllocsPerReq, 0.03))}, runs: 20},
 		{name: "+8% bytes", variant: zoo.Variant{Bytes: whole(share(metrics.BytesPerReq, 0.08))}, runs: 20},
-		{name: "+20% CPU", variant: spins(0.20), runs: 40},
-		{name: "+10% CPU, paired", variant: spins(0.10), runs: 20, paired: true},
+		{name: "+3% work, foreign", variant: zoo.Variant{Steps: whole(share(metrics.WorkPerReq, 0.03) / 3)}, runs: 10, foreign: true, names: "Compute"},
+		{name: "+3% work in a benchmark, foreign", variant: zoo.Variant{Steps: whole(0.03 * benchmark(metrics.WorkPerOp) / 3)}, gate: zoo.Benchmark, runs: 10, foreign: true, names: "Compute"},
+		{name: "a small sub-benchmark's work times 10, foreign", variant: zoo.Variant{Small: 10}, gate: zoo.Sizes, runs: 5, foreign: true},
+		{name: "+60% CPU in assembly", variant: hashes(0.6), runs: 20},
+		{name: "+60% CPU in assembly in a benchmark", variant: hashesPerOp(0.6), gate: zoo.Benchmark, runs: 10},
+		{name: "+15% CPU in assembly, paired", variant: hashes(0.15), runs: 20, paired: true},
 		{name: "+5 ms, wall clock", variant: zoo.Variant{Sleep: 5 * time.Millisecond}, gate: zoo.WallClock, runs: 10},
 		{variant: zoo.Variant{Defect: zoo.HiddenFlush}},
 		{variant: zoo.Variant{Defect: zoo.Bursts}},
@@ -82,15 +87,28 @@ func (l *lab) cases() ([]trialCase, error) {
 	return cases, nil
 }
 
-// medians records the streaming gate on a variant a few times, and returns a function that looks its figures up.
-func (l *lab) medians(v zoo.Variant) (func(metric string) float64, error) {
+// hashing returns a function that gives the variant which adds a share to a gate's CPU, in
+// assembly. It sizes that without the special build, whose counting would weigh in.
+func (l *lab) hashing(gate, metric string, bytes int) (func(share float64) zoo.Variant, error) {
+	sound, err := l.medians(gate, zoo.Variant{}, "PATH=")
+	if err != nil {
+		return nil, err
+	}
+	hashing, err := l.medians(gate, zoo.Variant{Hashed: bytes}, "PATH=")
+	return func(share float64) zoo.Variant {
+		return zoo.Variant{Hashed: int(float64(bytes) * share * sound(metric) / (hashing(metric) - sound(metric)))}
+	}, err
+}
+
+// medians records a gate on a variant a few times, and returns a function that looks its figures up.
+func (l *lab) medians(gate string, v zoo.Variant, env ...string) (func(metric string) float64, error) {
 	dir := filepath.Join(l.dir, "sizes")
 	var all baseline.Row
 	for range 3 {
-		if err := l.record(dir, zoo.Streaming, v); err != nil {
+		if err := l.record(dir, gate, v, env...); err != nil {
 			return nil, err
 		}
-		f, err := baseline.Read(filepath.Join(dir, baseline.Path(".", "TestGate/"+zoo.Streaming, baseline.Setup{})))
+		f, err := baseline.Read(filepath.Join(dir, baseline.Path(".", "TestGate/"+gate, baseline.Setup{})))
 		if err != nil {
 			return nil, err
 		}

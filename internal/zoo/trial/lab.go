@@ -9,6 +9,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 	"sync"
@@ -34,10 +35,11 @@ func BenchmarkPlain(b *testing.B) { zoo.Bench(b) }
 type lab struct {
 	ctx               context.Context
 	dir, repo, binary string
+	foreign           string // the architecture of foreign baselines
 }
 
-func newLab(ctx context.Context, dir string) (*lab, error) {
-	l := &lab{ctx, dir, filepath.Join(dir, "repo"), filepath.Join(dir, "subject.test.exe")}
+func newLab(ctx context.Context, dir, foreign string) (*lab, error) {
+	l := &lab{ctx, dir, filepath.Join(dir, "repo"), filepath.Join(dir, "subject.test.exe"), foreign}
 	if err := prepare(l.repo, zoo.Variant{}); err != nil {
 		return nil, err
 	}
@@ -45,6 +47,9 @@ func newLab(ctx context.Context, dir string) (*lab, error) {
 	err := errors.Join(usertest.NewModule(l.repo, usertest.Module+"/subject"), os.WriteFile(filepath.Join(l.repo, "subject_test.go"), []byte(subject), 0o600))
 	if err == nil {
 		_, err = usertest.Command(l.repo, "go", "test", "-c", "-o", l.binary)
+	}
+	if err == nil {
+		_, err = usertest.Command(l.repo, "env", "GOARCH="+foreign, "go", "test", "-c", "-o", l.binary+foreign)
 	}
 	return l, errors.Join(err, usertest.Commit(l.repo))
 }
@@ -59,13 +64,20 @@ func prepare(dir string, v zoo.Variant) error {
 	return err
 }
 
-// test runs the binary in dir. A failed test is no error.
+// test runs the binary in dir, or the foreign one if env has its GOARCH. A failed test is no error.
 func (l *lab) test(dir string, env []string, args ...string) (string, error) {
+	if slices.Contains(env, "GOARCH="+l.foreign) {
+		return l.run(dir, env, l.binary+l.foreign, args...)
+	}
+	return l.run(dir, env, l.binary, args...)
+}
+
+func (l *lab) run(dir string, env []string, program string, args ...string) (string, error) {
 	goCache, err := usertest.GoCache()
 	if err != nil {
 		return "", err
 	}
-	cmd := exec.CommandContext(l.ctx, l.binary, args...)
+	cmd := exec.CommandContext(l.ctx, program, args...)
 	cmd.Dir, cmd.Env = dir, usertest.Environ(append(env, "XDG_CACHE_HOME="+l.dir, "GOCACHE="+goCache)...)
 	out, err := cmd.CombinedOutput()
 	if cmd.ProcessState.ExitCode() == 1 {
@@ -74,11 +86,11 @@ func (l *lab) test(dir string, env []string, args ...string) (string, error) {
 	return string(out), err
 }
 
-func (l *lab) record(dir, gate string, v zoo.Variant) error {
+func (l *lab) record(dir, gate string, v zoo.Variant, env ...string) error {
 	if err := errors.Join(prepare(dir, v), os.RemoveAll(filepath.Join(dir, baseline.Dir))); err != nil {
 		return err
 	}
-	out, err := l.test(dir, []string{"GOODPUT_UPDATE=1", "TMPDIR=" + dir}, "-test.v", "-test.run=TestGate/"+gate)
+	out, err := l.test(dir, append(env, "GOODPUT_UPDATE=1", "TMPDIR="+dir), "-test.v", "-test.run=TestGate/"+gate)
 	if err == nil && !strings.Contains(out, "Recorded ") {
 		err = errors.New(out)
 	}
@@ -101,9 +113,13 @@ func (l *lab) batches(c trialCase) (all []batch, err error) {
 			return nil, err
 		}
 		b := batch{dir, []string{"TMPDIR=" + dir}, min(left, perBaseline)} // a lock of its own
+		var env []string
+		if c.foreign {
+			env = []string{"GOARCH=" + l.foreign}
+		}
 		if c.paired {
 			b.dir, b.env = l.repo, append(b.env, "GOODPUT_BASE=HEAD")
-		} else if err := l.record(dir, c.gate, zoo.Variant{}); err != nil {
+		} else if err := l.record(dir, c.gate, zoo.Variant{}, env...); err != nil {
 			return nil, err
 		}
 		if err := prepare(b.dir, c.variant); err != nil {
@@ -128,7 +144,7 @@ func (l *lab) gates(c trialCase, batches []batch, processes int) (failed, inconc
 			defer mu.Unlock()
 			err = cmp.Or(err, batchErr)
 			for _, report := range reports {
-				didFail := strings.Contains(report, "--- FAIL")
+				didFail := strings.Contains(report, "--- FAIL") && (c.names == "" || strings.Contains(report, c.names+" does more work"))
 				if didFail {
 					failed++
 				} else if strings.Contains(report, "--- SKIP") {
@@ -147,7 +163,7 @@ func (l *lab) gates(c trialCase, batches []batch, processes int) (failed, inconc
 func (l *lab) reports(c trialCase, b batch) ([]string, error) {
 	out, err := l.test(b.dir, b.env, "-test.v", "-test.run=TestGate/"+c.gate, "-test.count="+strconv.Itoa(b.runs))
 	reports := strings.Split(out, "=== RUN   TestGate/"+c.gate)[1:]
-	if err == nil && (len(reports) != b.runs || strings.Contains(out, "not GOODPUT_BASE")) {
+	if err == nil && (len(reports) != b.runs || strings.Contains(out, "not GOODPUT_BASE") || strings.Contains(out, "could not be made")) {
 		err = errors.New(out)
 	}
 	return reports, err

@@ -1,7 +1,7 @@
 // Trial measures how often gates catch the zoo's regressions and how often they
 // fail harmless changes, beside plain benchstat on the same code.
 //
-//	go run ./internal/zoo/trial [-machine quiet,noisy,crowded] [-cases regexp] [-scale 0.1]
+//	go run ./internal/zoo/trial [-machine quiet,noisy,crowded] [-cases regexp] [-scale 0.1] [-foreign 386]
 //
 // It prints a Markdown table, and to standard error each gate that ended otherwise than it should.
 package main
@@ -26,18 +26,19 @@ import (
 func main() {
 	names := flag.String("machine", "quiet,noisy,crowded", "quiet; noisy: a neighbour loads every core in bursts, and two gates run at a time; crowded: steadily, and ten")
 	pattern := flag.String("cases", "", "run only the cases whose names match")
-	scale := flag.Float64("scale", 1, "multiplies the number of runs; a quiet or crowded machine gets a fifth of them")
+	scale := flag.Float64("scale", 1, "multiplies the number of runs")
 	plain := flag.Bool("benchstat", true, "also judge with plain benchstat")
+	foreign := flag.String("foreign", "386", "the architecture that records foreign baselines; this machine must run it")
 	flag.Parse()
 	log.SetFlags(0)
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt)
-	err := run(ctx, strings.Split(*names, ","), *pattern, *scale, *plain)
+	err := run(ctx, strings.Split(*names, ","), *pattern, *foreign, *scale, *plain)
 	if stop(); err != nil {
 		log.Fatal(err)
 	}
 }
 
-func run(ctx context.Context, names []string, pattern string, scale float64, plain bool) error {
+func run(ctx context.Context, names []string, pattern, foreign string, scale float64, plain bool) error {
 	wanted, err := regexp.Compile(pattern)
 	if err != nil {
 		return err
@@ -47,7 +48,7 @@ func run(ctx context.Context, names []string, pattern string, scale float64, pla
 		return err
 	}
 	defer os.RemoveAll(dir)
-	l, err := newLab(ctx, dir)
+	l, err := newLab(ctx, dir, foreign)
 	if err != nil {
 		return err
 	}
@@ -65,12 +66,19 @@ func run(ctx context.Context, names []string, pattern string, scale float64, pla
 			if !wanted.MatchString(c.name) || !m.suits(c) {
 				continue
 			}
-			c.runs = int(math.Ceil(scale * m.share * float64(c.runs)))
+			c.runs = int(math.Ceil(scale * float64(c.runs)))
 			row, err := l.row(c, m, plain)
 			if err != nil {
 				return fmt.Errorf("%s: %w", c.name, err)
 			}
 			fmt.Printf("| %s | %s | %s |\n", c.name, name, row)
+		}
+		if wanted.MatchString(refactorings) {
+			row, err := l.refactor(m)
+			if err != nil {
+				return fmt.Errorf("%s: %w", refactorings, err)
+			}
+			fmt.Printf("| %s | %s | %s |\n", refactorings, name, row)
 		}
 	}
 	return nil
@@ -78,23 +86,22 @@ func run(ctx context.Context, names []string, pattern string, scale float64, pla
 
 // A machine is the state in which a case meets the host.
 type machine struct {
-	share     float64 // of each case's runs
-	gates     int     // at a time
+	gates     int // at a time
 	neighbour bool
 	burst     time.Duration // the neighbour's; 0 for steady load
 }
 
 var machines = map[string]machine{
-	"quiet":   {share: 0.2, gates: 1},
-	"noisy":   {share: 1, gates: 2, neighbour: true, burst: time.Second},
-	"crowded": {share: 0.2, gates: 10, neighbour: true},
+	"quiet":   {gates: 1},
+	"noisy":   {gates: 2, neighbour: true, burst: time.Second},
+	"crowded": {gates: 10, neighbour: true},
 }
 
 // overloaded machines take their baselines from a quiet one, which is the worst case for false alarms.
 func (m machine) overloaded() bool { return m.neighbour && m.burst == 0 }
 
 func (m machine) suits(c trialCase) bool {
-	return !m.overloaded() || !c.worse && !c.paired && c.gate != zoo.WallClock
+	return !m.overloaded() || (!c.worse || c.foreign) && !c.paired && c.gate != zoo.WallClock
 }
 
 func (l *lab) row(c trialCase, m machine, plain bool) (string, error) {

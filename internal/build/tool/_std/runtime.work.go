@@ -72,6 +72,20 @@ func goodputStdRefill() { goodputWork.std.refill(&goodputStdLeft) }
 //go:linkname goodputOwnRefill
 func goodputOwnRefill() { goodputWork.own.refill(&goodputOwnLeft) }
 
+// goodputScanned counts a search that found something at an index or, with -1, nothing. It returns that.
+//
+//go:linkname goodputScanned
+func goodputScanned(found, length int) int {
+	if found >= 0 {
+		length = found
+	}
+	// In time, a call is worth some operations, and 16 bytes are worth one.
+	if goodputStdLeft -= 8 + length/16; goodputStdLeft < 0 {
+		goodputStdRefill()
+	}
+	return found
+}
+
 //go:linkname goodputCounted
 func goodputCounted() (std, own uint64) {
 	mp := acquirem()

@@ -4,15 +4,18 @@ package shop
 import (
 	"bufio"
 	"bytes"
+	"encoding/json"
 	"io"
+	"math/rand/v2"
 	"net/http"
 	"sync"
 	"time"
 )
 
 var (
-	sink  []byte
-	spins uint64
+	sink     []byte
+	spins    uint64
+	haystack [16 << 10]byte
 )
 
 // New returns the gateway.
@@ -23,6 +26,8 @@ func New(upstream, variant string) http.Handler {
 	}
 	transport.MaxIdleConnsPerHost = 100
 	var mu sync.Mutex
+	var kept [][]byte
+	expiring := map[*http.Request][]byte{}
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		body, _ := io.ReadAll(r.Body)
 		switch variant {
@@ -49,6 +54,19 @@ func New(upstream, variant string) http.Handler {
 			time.Sleep(300 * time.Millisecond)
 		case "spin":
 			burn()
+		case "rescan":
+			bytes.Contains(haystack[:], []byte("needle"))
+		case "count":
+			count(300)
+		case "random":
+			count(rand.IntN(5000))
+		case "hoard", "ring":
+			if kept = append(kept, body); variant == "ring" && len(kept) > 300 {
+				kept = append(kept[:0], kept[1:]...)
+			}
+		case "expiring":
+			expiring[r] = body
+			time.AfterFunc(30*time.Minute, func() { delete(expiring, r) })
 		}
 		if variant != "faster" {
 			time.Sleep(3 * time.Millisecond)
@@ -70,6 +88,12 @@ func burn() {
 	}
 }
 
+func count(n int) {
+	for i := range n {
+		spins += uint64(i) * 3
+	}
+}
+
 func relay(w http.ResponseWriter, resp *http.Response, variant string) {
 	w.Header().Set("Content-Type", resp.Header.Get("Content-Type"))
 	w.WriteHeader(resp.StatusCode)
@@ -78,6 +102,9 @@ func relay(w http.ResponseWriter, resp *http.Response, variant string) {
 		line, err := lines.ReadSlice('\n')
 		if variant == "shout" {
 			line = bytes.Replace(line, []byte(`"content":" `), []byte(`"content":"!`), 1)
+		}
+		if variant == "validate" {
+			json.Valid(bytes.TrimPrefix(line, []byte("data: ")))
 		}
 		_, _ = w.Write(line)
 		if len(line) == 1 && variant == "alloc" {

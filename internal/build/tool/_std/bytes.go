@@ -1,0 +1,34 @@
+// Searches run in assembly, and choose their way by the processor. They count by the bytes that they pass.
+
+package bytes
+
+import _ "unsafe"
+
+//go:linkname goodputSetHarness runtime.goodputSetHarness
+func goodputSetHarness(bool) bool
+
+//go:linkname goodputScanned runtime.goodputScanned
+func goodputScanned(found, length int) int
+
+func IndexByte(s []byte, c byte) int { return goodputScanned(IndexByteOriginal(s, c), len(s)) }
+
+func Index(s, sep []byte) int {
+	was := goodputSetHarness(true)
+	i := IndexOriginal(s, sep)
+	goodputSetHarness(was)
+	return goodputScanned(i, len(s))
+}
+
+func IndexRune(s []byte, r rune) int {
+	was := goodputSetHarness(true)
+	i := IndexRuneOriginal(s, r)
+	goodputSetHarness(was)
+	return goodputScanned(i, len(s))
+}
+
+func Count(s, sep []byte) int {
+	if len(sep) == 1 { // a longer one goes through Index
+		goodputScanned(-1, len(s))
+	}
+	return CountOriginal(s, sep)
+}
