@@ -8,8 +8,8 @@ import (
 	"github.com/goodput/goodput/internal/load"
 )
 
-// Conform makes the mocks and the clients of a [Handler] or [Client] target
-// misbehave, and checks that what arrives is the truth. It needs no baseline.
+// Conform makes the mocks and the clients of a [Handler], [Server] or [Client]
+// target misbehave, and checks that what arrives is the truth. It needs no baseline.
 // Its subtests are healthy, flush, content-type, cut-stream, hang-up, leak,
 // swallowed-error, large-event, failover, long-stream, silent-upstream, usage,
 // framing, comments, tool-calls, isolation and upstream-error.

@@ -17,18 +17,21 @@
 //
 // # Clocks
 //
-// [Handler] and [Client] targets run on a simulated clock, over in-memory
+// [Handler], [Server] and [Client] targets run on a simulated clock, over in-memory
 // connections. Sleeping costs nothing there and computing takes no time, so
-// latencies repeat to the nanosecond on any machine, and CPU, allocations and
-// bytes are metrics of their own. The clock stops while a goroutine waits for a
-// mutex, a real socket or a channel made outside the round; such a round fails
-// within seconds and names the line. [Target.WallClock] and [URL] use real time.
+// latencies repeat to the nanosecond on any machine, and work, allocations and
+// bytes are metrics of their own. [Target.WallClock] and [URL] use real time.
 //
 // # Child processes
 //
-// Gate and Conform run the test binary again for each round, so TestMain and
-// the test's earlier lines run again too, and what the set-up function changes
-// is not seen by the test. See [InChild].
+// Gate and Conform compile the package's tests into a special build, in which the
+// whole process is simulated, and run that for each round. So TestMain and the
+// test's earlier lines run again, and what the set-up function changes is not
+// seen by the test. See [InChild].
+//
+// Run stays in the test's process, in a testing/synctest bubble. There the clock
+// stops while a goroutine waits for a mutex, a real socket or a channel made
+// outside the round; such a round fails within seconds and names the line.
 //
 // # Variables
 //
@@ -43,5 +46,5 @@
 // # Metrics
 //
 // A metric is named by its benchstat unit, with times in seconds: "p99-ttft-sec",
-// "p50-latency-sec", "req/s", "allocs/req". They are listed in docs/metrics.md.
+// "p50-latency-sec", "req/s", "work/req". They are listed in docs/metrics.md.
 package benchtest

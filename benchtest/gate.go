@@ -22,7 +22,8 @@ func Gate(t *testing.T, target Target, w Workload, options ...GateOption) {
 }
 
 // GateBenchmark is [Gate] for an ordinary Go benchmark, on one core. It judges
-// "allocs/op", "B/op" and "cpu-ref/op"; a [Tolerance] adds "sec/op".
+// "work/op", "allocs/op", "B/op" and "cpu-ref/op", for each sub-benchmark apart;
+// a [Tolerance] adds "sec/op".
 func GateBenchmark(t *testing.T, benchmark func(*testing.B), options ...GateOption) {
 	t.Helper()
 	gate.Run(t, configure(gate.Spec{Benchmark: benchmark}, options))

@@ -18,8 +18,8 @@ import (
 // clock ends the test.
 //
 // A simulated target borrows http.DefaultTransport and net.DefaultResolver, so
-// the test cannot be parallel, and its goroutines must end with the round. Run
-// cannot come ahead of [Gate] or [Conform] in one test.
+// the test cannot be parallel, and its goroutines must end with the round. A private
+// transport needs [Env.DialContext]. Run cannot come ahead of [Gate] or [Conform] in one test.
 func Run(t *testing.T, target Target, w Workload) *Result {
 	t.Helper()
 	child.SkipIfServed(t)
