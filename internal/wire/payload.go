@@ -45,11 +45,14 @@ type facts struct {
 	response         responseFacts
 }
 
-type usage struct{ output, prompt, cached int }
+type usage struct{ output, prompt, cached, reasoning, total int }
 
 // update keeps the last non-zero counts. Servers repeat running totals, so they are never summed.
 func (u *usage) update(v usage) {
-	*u = usage{cmp.Or(v.output, u.output), cmp.Or(v.prompt, u.prompt), cmp.Or(v.cached, u.cached)}
+	*u = usage{
+		output: cmp.Or(v.output, u.output), prompt: cmp.Or(v.prompt, u.prompt), cached: cmp.Or(v.cached, u.cached),
+		reasoning: cmp.Or(v.reasoning, u.reasoning), total: cmp.Or(v.total, u.total),
+	}
 }
 
 // A piece is one non-empty fragment of output.
@@ -196,6 +199,12 @@ func (p *payload) usageMember() {
 			u.cached = max(u.cached, p.Value().Count())
 		case "prompt_tokens_details", "input_tokens_details":
 			u.cached = max(u.cached, p.Member("cached_tokens").Count())
+		case "reasoning_tokens":
+			u.reasoning = max(u.reasoning, p.Value().Count())
+		case "completion_tokens_details", "output_tokens_details":
+			u.reasoning = max(u.reasoning, p.Member("reasoning_tokens").Count())
+		case "total_tokens":
+			u.total = max(u.total, p.Value().Count())
 		default:
 			p.Value()
 		}

@@ -105,6 +105,7 @@ func (r *reader) report(reply *Reply) {
 		reply.Message = "an error without a printable message"
 	}
 	reply.Tokens, reply.PromptTokens, reply.CachedTokens = r.usage.output, r.usage.prompt, r.usage.cached
+	reply.ReasoningTokens, reply.TotalTokens = r.usage.reasoning, r.usage.total
 	if reply.Tokens == 0 && r.API != Predict && (r.events > 0 || r.filled) {
 		reply.Tokens, reply.Estimated = max(r.events, 1), true
 	}
@@ -262,7 +263,7 @@ func (r *reader) noteFinish() {
 	case "length":
 		r.finish = "length"
 	default:
-		r.finish = oneLine(r.scrub(string(finish)))
+		r.finish = string(finish)
 	}
 }
 

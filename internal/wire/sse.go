@@ -333,7 +333,7 @@ func (r *reader) ended(last []byte, err error) {
 	case finished && r.AcceptMissingDone:
 		r.complete()
 	case finished:
-		r.decide(IncompleteStream, fmt.Sprintf("the stream ended without [DONE], after the finish reason %q", r.finish))
+		r.decide(IncompleteStream, fmt.Sprintf("the stream ended without [DONE], after the finish reason %q", r.scrub(r.finish)))
 	default:
 		r.decide(IncompleteStream, "the stream ended before a finish reason and [DONE]")
 	}

@@ -159,10 +159,11 @@ type Reply struct {
 	// the number of output-bearing events, and Estimated is set.
 	Tokens    int
 	Estimated bool
-	// PromptTokens and CachedTokens are the server's counts, or 0.
-	PromptTokens, CachedTokens int
+	// These are the server's counts, or 0.
+	PromptTokens, CachedTokens, ReasoningTokens, TotalTokens int
 	// Finish is the last finish reason. A Responses status is given in the words of [Chat]:
-	// stop, tool_calls, length or content_filter.
+	// stop, tool_calls, length or content_filter. Like Content it is there to be compared, so
+	// [Options.Scrub] does not apply: whoever prints it must scrub it.
 	Finish string
 	// ContentType is the header, which has no part in the verdict.
 	ContentType string
