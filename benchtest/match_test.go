@@ -122,6 +122,40 @@ func editing(cfg mockserver.Config, pattern, with string) benchtest.Target {
 	})
 }
 
+func TestEveryCountOfUsageIsCompared(t *testing.T) {
+	usage := mockserver.Usage{PromptTokens: 20, CachedTokens: 16, CompletionTokens: 7, ReasoningTokens: 3}
+	cfg := mockserver.Config{Script: []mockserver.Reply{{Text: "a b c d", Usage: usage}}}
+	for _, w := range []benchtest.Workload{{}, {Stream: true}, {API: benchtest.Responses}, {API: benchtest.Responses, Stream: true}} {
+		w.Requests = 1
+		assert.NoError(t, benchtest.Run(t, proxied(cfg), w).Err())
+		for name, want := range map[string]int{"cached": 16, "total": 27, "reasoning": 3} {
+			wrong := editing(cfg, `"`+name+`_tokens":\d+`, `"`+name+`_tokens":2`)
+			assert.ErrorContains(t, benchtest.Run(t, wrong, w).Err(), fmt.Sprintf("counts %d %s tokens, and the client's 2", want, name))
+		}
+	}
+}
+
+func TestAnIncompleteResponseMustStaySo(t *testing.T) {
+	cfg := mockserver.Config{Script: []mockserver.Reply{{Text: "a b c d"}}}
+	for _, stream := range []bool{false, true} {
+		w := benchtest.Workload{API: benchtest.Responses, Stream: stream, Requests: 1, MaxTokens: 2}
+		assert.NoError(t, benchtest.Run(t, proxied(cfg), w).Err())
+		assert.ErrorContains(t, benchtest.Run(t, editing(cfg, `incomplete\b`, "completed"), w).Err(), `upstream's finish reason is "length"`)
+	}
+}
+
+func TestToolArgumentsAreComparedByMeaning(t *testing.T) {
+	const arguments = `{"b": 1.50, "a": "é", "id": 9007199254740993}`
+	cfg := mockserver.Config{Script: []mockserver.Reply{{ToolCalls: []mockserver.ToolCall{{Name: "f", Arguments: arguments}}}}}
+	w := benchtest.Workload{Requests: 1, Header: http.Header{"X-Route": {"tool"}}}
+	as := func(arguments string) benchtest.Target {
+		return editing(cfg, `"arguments":"\{.*?\}"`, fmt.Sprintf(`"arguments":%q`, arguments))
+	}
+	assert.NoError(t, benchtest.Run(t, as(`{"a":"\u00e9","b":1.5,"id":9007199254740993}`), w).Err())
+	assert.Error(t, benchtest.Run(t, as(`{"a":"é","b":1.5,"id":9007199254740992}`), w).Err())
+	assert.Error(t, benchtest.Run(t, as(`{"a":"é","b":"1.5","id":9007199254740993}`), w).Err())
+}
+
 func TestActionsMustBeUpstreams(t *testing.T) {
 	w := benchtest.Workload{API: benchtest.Predict, Requests: 2}
 	scripted := mockserver.Config{Script: []mockserver.Reply{{Body: `{"actions":[[0.1234,2]]}`}}}

@@ -127,7 +127,10 @@ func Here(wall bool) Setup {
 	return s
 }
 
-// DiffSettings describes each setting that differs, in order of name.
+// ServerModel is the setting for the model that a running server lists first.
+const ServerModel = "Server.Model"
+
+// DiffSettings describes each setting that differs, in order of name. A model that was not recorded does not.
 func DiffSettings(old, now map[string]string) []string {
 	show := func(settings map[string]string, name string) string {
 		if v, ok := settings[name]; ok {
@@ -139,7 +142,7 @@ func DiffSettings(old, now map[string]string) []string {
 	slices.Sort(names)
 	var diffs []string
 	for _, name := range slices.Compact(names) {
-		if was, is := show(old, name), show(now, name); was != is {
+		if was, is := show(old, name), show(now, name); was != is && (name != ServerModel || old[name] != "") {
 			diffs = append(diffs, fmt.Sprintf("%s was %s and is now %s", name, was, is))
 		}
 	}

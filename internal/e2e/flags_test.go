@@ -77,15 +77,6 @@ func TestNestedModuleKeepsItsOwnBaselines(t *testing.T) {
 	inner.passes(inner.test("TestGate"), "TestGate: pass")
 }
 
-func TestPairedRunInANestedModule(t *testing.T) {
-	usertest.Long(t)
-	s := newShop(t)
-	inner := s.nested()
-	s.commit()
-	inner.change("sleep")
-	inner.fails(inner.test("TestGate", "GOODPUT_BASE=HEAD"), `regressed \(against commit`)
-}
-
 func TestWorkspace(t *testing.T) {
 	usertest.Long(t)
 	s := newShop(t)

@@ -67,7 +67,7 @@ func TestRemovingABufferIsNoRegression(t *testing.T) {
 	s.change("no-flush")
 	s.record("TestGate")
 	s.change("")
-	s.passes(s.test("TestGate"), "TestGate: improved", "no loss: tokens arrive sooner")
+	s.passes(s.test("TestGate"), "TestGate: improved", "no loss: tokens arrive sooner", `work/req .*no loss`)
 }
 
 func TestRewritingOnPurpose(t *testing.T) {

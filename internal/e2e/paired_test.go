@@ -64,6 +64,35 @@ func TestThePrintedCommandAcceptsWhatOnlyAPairedRunSees(t *testing.T) {
 	s.passes(s.test("TestWallClock", alone(t, "GOODPUT_BASE=HEAD", "CI=true")...), "this branch changed the baseline", "--- SKIP")
 }
 
+func TestSmallStepsDoNotAddUpInPairedRuns(t *testing.T) {
+	s := newShop(t)
+	s.record("TestGate")
+	s.change("creep 1")
+	s.commit()
+	s.change("creep 2")
+	s.fails(s.test("TestGate", "GOODPUT_BASE=HEAD"), `regressed \(against baselines/`, `p50-ttft-sec +83.00m +84.40m`, "it passes against commit")
+}
+
+func TestPairedRunInAGitHook(t *testing.T) {
+	s := newShop(t)
+	inner := s.nested()
+	s.commit()
+	inner.change("sleep")
+	for _, dir := range []string{".git", filepath.Join(s.dir, ".git")} {
+		inner.fails(inner.test("TestGate", "GOODPUT_BASE=HEAD", "GIT_DIR="+dir, "GIT_INDEX_FILE=.git/index"), `regressed \(against commit`)
+	}
+}
+
+func TestStrictRefusesToGoUnpaired(t *testing.T) {
+	s := newShop(t)
+	s.record("TestGate")
+	s.change("panic")
+	s.commit()
+	s.change("")
+	s.passes(s.test("TestGate", "GOODPUT_BASE=HEAD"), "the base cannot run it")
+	s.fails(s.test("TestGate", "GOODPUT_BASE=HEAD", "GOODPUT_STRICT=1"), "GOODPUT_STRICT is set, and the base cannot run")
+}
+
 func TestPairedRunWithChangedOrBrokenBase(t *testing.T) {
 	s := newShop(t)
 	s.record("TestGate")

@@ -55,13 +55,16 @@ func TestRunningServer(t *testing.T) {
 		return alone(t, append(more, "SHOP_URL="+server.BaseURL()+"/chat/completions?api-key="+key, "SHOP_KEY="+key, "GOODPUT_OUT=out")...)
 	}
 	s.record("TestServer", at(good)...)
-	s.passes(s.test("TestServer", at(good)...), "TestServer: pass")
+	s.passes(s.test("TestServer", at(good)...), "TestServer: pass", "the server's model is served")
 	prompts := map[string]bool{}
 	for _, x := range good.Journal() {
 		prompts[x.Prompt()] = true
 		assert.Equal(t, "served", x.Model)
 	}
 	assert.Len(t, prompts, len(good.Journal()), "fresh text in each round and run")
+
+	other := mockserver.Start(t, mockserver.Config{APIKey: key, Models: []string{"smaller"}})
+	s.fails(s.test("TestServer", at(other)...), "Server.Model was served and is now smaller")
 
 	r := s.test("TestServer", at(echo)...)
 	s.fails(r, "401.*bad key")

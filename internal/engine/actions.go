@@ -25,10 +25,9 @@ func matchActions(r *Round, exchanges []mockserver.Exchange) {
 	for _, x := range exchanges {
 		sent[leaves([]byte(x.Text))] = true
 	}
-	for i := range r.Samples {
-		q := &r.Samples[i]
+	for q := range r.successes() {
 		var reply struct{ Actions json.RawMessage }
-		if q.Outcome != wire.OK || json.Unmarshal(q.Body, &reply) != nil || reply.Actions == nil { // the workload's own rule may want none
+		if json.Unmarshal(q.Body, &reply) != nil || reply.Actions == nil { // the workload's own rule may want none
 			continue
 		}
 		if q.Compared = true; !sent[leaves(reply.Actions)] {

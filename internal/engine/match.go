@@ -3,9 +3,12 @@ package engine
 import (
 	"cmp"
 	"fmt"
+	"iter"
 	"slices"
 	"strings"
 	"time"
+
+	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/goodput/goodput/internal/load"
 	"github.com/goodput/goodput/internal/target"
@@ -16,7 +19,7 @@ import (
 // match holds each successful reply against what the mocks sent. A gateway need
 // not pass any header on, so replies are found by their output, which is unique
 // unless the test scripts it.
-func (s *Stage) match(r *Round, warmedUp []int) error {
+func (s *Stage) match(r *Round, w load.Workload, warmedUp []int) error {
 	mocks, _ := s.Mocks()
 	up := upstream{
 		byOutput: map[string]*sameOutput{}, byID: map[string][]*mockserver.Exchange{},
@@ -61,22 +64,36 @@ func (s *Stage) match(r *Round, warmedUp []int) error {
 	for _, q := range all {
 		up.claim(q.Sample)
 	}
-	for i := range r.Samples {
-		if q := &r.Samples[i]; q.Outcome == wire.OK {
-			up.check(q, s.target, s.API)
+	for q := range r.successes() {
+		up.check(q, s.target, s.API)
+	}
+	s.loseSettings(r, w, &up)
+	return nil
+}
+
+// successes yields the requests that passed for whole, the warm-up's too.
+func (r *Round) successes() iter.Seq[*Request] {
+	return func(yield func(*Request) bool) {
+		for _, requests := range [][]Request{r.warmup, r.Samples} {
+			for i := range requests {
+				if requests[i].Outcome == wire.OK && !yield(&requests[i]) {
+					return
+				}
+			}
 		}
 	}
-	return nil
 }
 
 // upstream indexes the mocks' exchanges.
 type upstream struct {
 	byOutput map[string]*sameOutput
 	byID     map[string][]*mockserver.Exchange
-	byStart  map[string]string // the longest output that starts with these bytes
-	prompts  map[string]uint64 // by request id
-	verbatim bool              // some reply was bytes of the test's or of a recording
-	opaque   bool              // some reply was raw bytes, whose meaning the mock does not know
+	all      []*mockserver.Exchange
+	byPrompt map[string]*mockserver.Exchange // made when needed
+	byStart  map[string]string               // the longest output that starts with these bytes
+	prompts  map[string]uint64               // by request id
+	verbatim bool                            // some reply was bytes of the test's or of a recording
+	opaque   bool                            // some reply was raw bytes, whose meaning the mock does not know
 }
 
 // sameOutput holds the exchanges that sent one and the same output.
@@ -93,6 +110,7 @@ func start(output string) string { return output[:min(len(output), 10)] }
 func finished(x *mockserver.Exchange) bool { return x.Whole || x.Finish != "" }
 
 func (u *upstream) add(x *mockserver.Exchange) {
+	u.all = append(u.all, x)
 	key := output(sentContent(x))
 	if x.ID != "" {
 		u.byID[x.ID] = append(u.byID[x.ID], x)
@@ -102,11 +120,10 @@ func (u *upstream) add(x *mockserver.Exchange) {
 	}
 	u.verbatim = u.verbatim || x.Verbatim
 	u.opaque = u.opaque || x.Whole && key == "" && x.Finish == ""
-	same := u.byOutput[key]
-	if same == nil {
-		same = new(sameOutput)
-		u.byOutput[key] = same
-	}
+	// A Client passes arguments on as text, and a gateway may encode them anew.
+	meant := output(meaning(sentContent(x)))
+	same := cmp.Or(u.byOutput[key], u.byOutput[meant], new(sameOutput))
+	u.byOutput[key], u.byOutput[meant] = same, same
 	if finished(x) {
 		same.finished = x
 		same.count++
@@ -121,7 +138,7 @@ func brokenOff(x *mockserver.Exchange) bool { return !finished(x) && !x.ClientLe
 // claim settles whose prompt an output answers: that of the request whose id
 // reached the mock, or else that of the first one to receive it.
 func (u *upstream) claim(q *load.Sample) {
-	if same := u.byOutput[output(q.Content)]; same != nil && same.count == 1 && same.prompt == 0 {
+	if same := u.byOutput[output(meaning(q.Content))]; same != nil && same.count == 1 && same.prompt == 0 {
 		same.prompt = cmp.Or(u.prompts[same.finished.ID], q.Prompt)
 	}
 }
@@ -132,6 +149,24 @@ func sentContent(x *mockserver.Exchange) wire.Content {
 		c.ToolCalls = append(c.ToolCalls, wire.ToolCall(call))
 	}
 	return c
+}
+
+// meaning spells each tool call's arguments in one way.
+func meaning(c wire.Content) wire.Content {
+	c.ToolCalls = slices.Clone(c.ToolCalls)
+	for i, call := range c.ToolCalls {
+		c.ToolCalls[i].Arguments = canonical(call.Arguments)
+	}
+	return c
+}
+
+// canonical returns the same text for JSON that means the same, and any other text as it is.
+func canonical(text string) string {
+	v := jsontext.Value(text)
+	if v.Canonicalize(jsontext.CanonicalizeRawInts(false)) != nil { // an integer past 2^53 keeps its digits
+		return text
+	}
+	return string(v)
 }
 
 // output joins all the content in the order in which a mock sends it.
@@ -159,7 +194,7 @@ func (u *upstream) cutShort(q *Request, got string, rewrites bool) string {
 }
 
 func (u *upstream) check(q *Request, spec target.Target, api wire.API) {
-	got := output(q.Content)
+	got := output(meaning(q.Content))
 	same := u.byOutput[got]
 	q.Compared = !spec.Rewrites && (same != nil || !u.opaque)
 	if how := u.cutShort(q, got, spec.Rewrites); how != "" {
@@ -181,7 +216,7 @@ func (u *upstream) check(q *Request, spec target.Target, api wire.API) {
 	}
 	x, certain := same.finished, same.count == 1
 	for _, own := range u.byID[q.ID] {
-		if !certain && finished(own) && output(sentContent(own)) == got {
+		if !certain && finished(own) && u.byOutput[output(sentContent(own))] == same {
 			x, certain = own, true
 		}
 	}
@@ -189,22 +224,14 @@ func (u *upstream) check(q *Request, spec target.Target, api wire.API) {
 		q.garbled(how)
 		return
 	}
-	switch sent := x.Usage.CompletionTokens; {
-	case !spec.Is().Served && q.Estimated && len(x.Sent) > 0:
+	switch served := spec.Is().Served; {
+	case !served && q.Estimated && len(x.Sent) > 0:
 		q.Tokens, q.Estimated = x.Sent[len(x.Sent)-1].Tokens, false
-	case sent == 0 || !certain:
-	case q.Estimated:
-		q.Miscount = fmt.Sprintf("upstream's usage counts %d output tokens, and the client got no usage", sent)
-	case q.Tokens != sent:
-		q.Miscount = fmt.Sprintf("upstream's usage counts %d output tokens, and the client's %d", sent, q.Tokens)
-	case spec.Is().Served && q.PromptTokens != x.Usage.PromptTokens:
-		q.Miscount = fmt.Sprintf("upstream's usage counts %d prompt tokens, and the client's %d", x.Usage.PromptTokens, q.PromptTokens)
-	}
-	if certain && len(q.Marks) > 0 {
-		q.Relay = relay(x, q.Sample)
+	case x.Usage.CompletionTokens > 0 && certain:
+		q.Miscount = miscount(x.Usage, q, served)
 	}
 	if certain {
-		q.Change = weigh(x, q.Sample)
+		q.exchange, q.Relay, q.Change = x, relay(x, q.Sample), weigh(x, q.Sample)
 	}
 	if certain && !x.Start.Before(q.Origin) {
 		q.Forward = new(x.Start.Sub(q.Origin))
@@ -213,15 +240,43 @@ func (u *upstream) check(q *Request, spec target.Target, api wire.API) {
 
 // differ compares what the joined output leaves open.
 func differ(x *mockserver.Exchange, got *load.Sample, api wire.API) string {
-	sent := sentContent(x)
 	sentAPI, _ := wire.APIOf(x.Path)
+	sent := sentContent(x)
 	switch c := got.Content; {
 	case c.Text != sent.Text || c.Reasoning != sent.Reasoning:
 		return fmt.Sprintf("upstream's text is %s, and the client's %s", Quote(sent.Text), Quote(c.Text))
-	case !slices.Equal(c.ToolCalls, sent.ToolCalls):
+	case !slices.Equal(meaning(c).ToolCalls, meaning(sent).ToolCalls):
 		return fmt.Sprintf("upstream's tool calls are %s, and the client's %s", Quote(fmt.Sprint(sent.ToolCalls)), Quote(fmt.Sprint(c.ToolCalls)))
-	case got.Finish != x.Finish && x.Finish != "" && sentAPI == api && api != wire.Responses:
+	case x.Finish != "" && got.Finish != x.Finish && (api == sentAPI && api != wire.Responses || unfinished(got.Finish) != unfinished(x.Finish)):
 		return fmt.Sprintf("upstream's finish reason is %q, and the client's %q", x.Finish, got.Finish)
+	}
+	return ""
+}
+
+// unfinished keeps of a finish reason what every API can say: why the answer was cut short, if it was.
+func unfinished(finish string) string {
+	if finish == "length" || finish == "content_filter" {
+		return finish
+	}
+	return ""
+}
+
+// miscount says how the usage that a client got differs from upstream's. A Client reports only its output tokens.
+func miscount(sent mockserver.Usage, q *Request, served bool) string {
+	if q.Estimated {
+		return fmt.Sprintf("upstream's usage counts %d output tokens, and the client got no usage", sent.CompletionTokens)
+	}
+	total := sent.PromptTokens + sent.CompletionTokens
+	for i, count := range []struct {
+		name      string
+		sent, got int
+	}{
+		{"output", sent.CompletionTokens, q.Tokens}, {"prompt", sent.PromptTokens, q.PromptTokens}, {"cached", sent.CachedTokens, q.CachedTokens},
+		{"total", total, cmp.Or(q.TotalTokens, total)}, {"reasoning", sent.ReasoningTokens, cmp.Or(q.ReasoningTokens, sent.ReasoningTokens)},
+	} {
+		if count.sent != count.got && (served || i == 0) {
+			return fmt.Sprintf("upstream's usage counts %d %s tokens, and the client's %d", count.sent, count.name, count.got)
+		}
 	}
 	return ""
 }
@@ -234,6 +289,9 @@ func relay(x *mockserver.Exchange, got *load.Sample) []time.Duration {
 		return times
 	}
 	marks := got.Marks
+	if len(marks) == 0 { // a plain reply arrives at its end
+		marks = []load.Mark{{At: got.Latency()}}
+	}
 	for _, send := range x.Sent {
 		for len(marks) > 1 && marks[0].Bytes < send.Bytes {
 			marks = marks[1:]

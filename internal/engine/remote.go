@@ -6,8 +6,6 @@ import (
 	"net/http"
 	"slices"
 	"time"
-
-	"github.com/goodput/goodput/internal/wire"
 )
 
 // matchRemote is match for mocks in other processes, which tell only when they
@@ -15,11 +13,7 @@ import (
 func (s *Stage) matchRemote(r *Round) error {
 	client := &http.Client{Transport: new(http.Transport), Timeout: 10 * time.Second}
 	defer client.CloseIdleConnections()
-	for i := range r.Samples {
-		q := &r.Samples[i]
-		if q.Outcome != wire.OK {
-			continue
-		}
+	for q := range r.successes() {
 		sent, fault, err := s.timings(client, q.ID)
 		if err != nil {
 			return err
@@ -31,7 +25,9 @@ func (s *Stage) matchRemote(r *Round) error {
 		switch {
 		case fault != "":
 			q.passedForWhole(fmt.Sprintf("upstream broke off (%s) after %d tokens", fault, tokens))
-		case s.target.Rewrites || !q.Stream:
+		case s.target.Rewrites:
+		case !q.Stream:
+			q.Relay = []time.Duration{}
 		case tokens == 0:
 			q.Mismatch = "the remote mock knows no such request: send Call.ID as the X-Request-Id header, and give the mock a journal that holds the round"
 		case len(sent) != len(q.Marks):

@@ -20,6 +20,9 @@ type Request struct {
 	Mismatch string // how a reply that passed for whole differs from upstream's
 	Miscount string // the same for its usage
 	metrics.Upstream
+	LostSettings *int // nil if it was not seen at a mock
+
+	exchange *mockserver.Exchange // that answered it, if that is certain
 }
 
 // passedForWhole takes back the success of a reply that was cut short.
@@ -45,7 +48,8 @@ type Round struct {
 	Samples        []Request               // in the order of their indexes
 	Journals       [][]mockserver.Exchange // of each mock, without the warm-up
 	WarmupFailures []string
-	Strays         string // what was dialled in vain on the simulated network
+	LostSettings   []string // the names of those that did not reach a mock as they were sent
+	Strays         string   // what was dialled in vain on the simulated network
 
 	warmup []Request
 }
@@ -97,10 +101,11 @@ func (s *Stage) Measure(w load.Workload, p Probes) (*Round, error) {
 		r.Strays = s.Network.Strays()
 	}
 	slices.SortFunc(r.Samples, func(a, b Request) int { return a.Index - b.Index })
-	if err := s.match(r, m.warmedUp); err != nil {
+	if err := s.match(r, w, m.warmedUp); err != nil {
 		return nil, err
 	}
 	r.summarise(w)
+	r.addAverages(s.target.Rewrites)
 	m.addCosts()
 	return r, nil
 }
@@ -121,7 +126,7 @@ func (r *Round) summarise(w load.Workload) {
 	collector := metrics.NewCollector(w)
 	// A figure from the requests that happen to match would flatter.
 	matched := !slices.ContainsFunc(r.Samples, func(q Request) bool {
-		return q.Mismatch != "" || q.Outcome == wire.OK && len(q.Marks) > 0 && q.Relay == nil
+		return q.Mismatch != "" || q.Outcome == wire.OK && q.Relay == nil
 	})
 	for _, q := range r.Samples {
 		collector.Add(q.Sample)
@@ -133,6 +138,25 @@ func (r *Round) summarise(w load.Workload) {
 	r.Summary = collector.Summary()
 	if r.Values == nil {
 		r.Values = metrics.Set{}
+	}
+}
+
+// addAverages adds the figures that only a kept reply has.
+func (r *Round) addAverages(rewrites bool) {
+	var lost, seen, bytes float64
+	for _, q := range r.Samples {
+		if q.LostSettings != nil {
+			lost, seen = lost+float64(*q.LostSettings), seen+1
+		}
+		if q.Outcome == wire.OK {
+			bytes += float64(len(output(q.Content)))
+		}
+	}
+	if seen > 0 {
+		r.Values[metrics.LostSettings] = lost / seen
+	}
+	if rewrites && bytes > 0 { // nothing else would show that text is dropped
+		r.Values[metrics.OutputBytes] = bytes / float64(r.OK)
 	}
 }
 
@@ -168,12 +192,19 @@ func (r *Round) Remarks() []string {
 
 // Mismatches describes the replies that passed for whole and are not what upstream sent. It is empty if there are none.
 func (r *Round) Mismatches() string {
-	differing := slices.DeleteFunc(slices.Clone(r.Samples), func(q Request) bool { return q.Difference() == "" })
+	differing := slices.DeleteFunc(slices.Concat(r.Samples, r.warmup), func(q Request) bool { return q.Difference() == "" })
 	if len(differing) == 0 {
 		return ""
 	}
 	first := differing[0]
-	text := fmt.Sprintf("%d of %d replies differ from what upstream sent\n    request %d: %s", len(differing), r.Requests, first.Index, first.Difference())
+	which, requests := fmt.Sprint("request ", first.Index), r.Requests
+	if first.Index < 0 {
+		which = "in the warm-up"
+	}
+	if differing[len(differing)-1].Index < 0 {
+		requests += len(r.warmup)
+	}
+	text := fmt.Sprintf("%d of %d replies differ from what upstream sent\n    %s: %s", len(differing), requests, which, first.Difference())
 	if first.Lax != "" { // which no rewriting excuses
 		return text
 	}

@@ -3,47 +3,69 @@ package gate
 import (
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/goodput/goodput/internal/metrics"
 	"github.com/goodput/goodput/internal/verdict"
 )
 
-// doubt makes a verdict inconclusive when the machine or the driver could be behind it.
+// doubt makes a verdict inconclusive when the machine or the driver, one of which was disturbed, could be behind it.
 func (r *run) doubt(v *verdict.Verdict) {
 	switch {
-	case len(v.Errors) > 0:
+	case len(v.Errors) > 0 || slices.ContainsFunc(v.Regressions(), r.stands):
 	case r.behind:
 		v.Status, v.Reason = verdict.Inconclusive, "the driver kept falling behind its schedule, so the times are partly its own; lower the rate, or use a quieter machine"
-	case v.Status == verdict.Regressed && r.slowdown > disturbedAbove && !slices.ContainsFunc(v.Regressions(), r.beyondDisturbance):
-		v.Status, v.Reason = verdict.Inconclusive, fmt.Sprintf("other processes kept this machine busy (a control ran %.1f times slower), which could explain the figures", r.slowdown)
+	case v.Status == verdict.Regressed:
+		v.Status, v.Reason = verdict.Inconclusive, fmt.Sprintf(
+			"other processes kept this machine busy (a control ran %.1f times slower, and timers rang %.1f ms late), which could explain the figures", r.slowdown, 1e3*r.delay())
 	}
 }
 
-// beyondDisturbance reports whether a regression is too large for a busy machine to explain.
-func (r *run) beyondDisturbance(l verdict.Line) bool {
-	switch def, _ := metrics.Lookup(l.Metric); {
-	case def.Family == metrics.Allocs, def.Family == metrics.Bytes,
-		slices.Contains([]string{metrics.UpstreamCalls, metrics.Tokens, metrics.AddedPrompt, metrics.LostPrompt}, l.Metric):
-		return true
-	case l.OldRounds == 0:
-		return false
+// delay is how late, in seconds, a typical round's latest timer rang or request left.
+func (r *run) delay() float64 {
+	var delays []float64
+	for _, p := range r.now {
+		delays = append(delays, p.delay)
+	}
+	return verdict.Median(delays)
+}
+
+// stands reports whether a regression is more than the run's own delays explain.
+func (r *run) stands(l verdict.Line) bool {
+	def, _ := metrics.Lookup(l.Metric)
+	bound := l.Old * (1 + l.Tolerance)
+	switch {
+	case l.OverLimit:
+		bound = *l.Limit
+	case def.Higher:
+		bound = l.Old * (1 - l.Tolerance)
+	}
+	waits, stretch := verdict.WaitsPerRequest*r.delay(), min(r.slowdown, 2)
+	switch latency := r.samples(l.Row, metrics.Stat("p50", metrics.Latency)); {
 	case def.Family == metrics.CPU:
-		return r.overstretched(l)
+		return l.New > stretch*bound
 	case def.Time:
-		// Only the part of a time that is spent computing stretches, and which part that is is unknown.
-		waits := (l.New - l.Old) / (0.010 * r.slowdown) // for a core, at 10 ms for each process on it
-		return waits > 1 && r.overstretched(l) || waits > 3 && !def.Tail && r.idle()
+		// Sharing a core stretches the time that is spent computing, and scatters the rounds as it does.
+		times := r.samples(l.Row, l.Metric)
+		if def.Peak { // a rare wait shows in only some rounds
+			return metrics.Percentile(slices.Sorted(slices.Values(times)), 0.7) > stretch*bound+waits+0.25
+		}
+		return l.New > bound+waits+min((stretch-1)*bound, 4*(slices.Max(times)-slices.Min(times)))
+	case l.Metric == metrics.GoodShare || l.Metric == metrics.Goodput || l.Metric == metrics.Capacity:
+		return false // any delay can put a request past its SLO
+	case strings.HasSuffix(l.Metric, "/s"):
+		return len(latency) > 0 && l.New*stretch < bound*(1-waits/verdict.Median(latency))
 	}
-	return false
+	return true // a count
 }
 
-// overstretched reports whether a figure grew by twice what the control did.
-func (r *run) overstretched(l verdict.Line) bool { return l.New > 2*r.slowdown*l.Old }
-
-// idle reports whether the run mostly waited, so that sharing the cores cannot have stretched it.
-func (r *run) idle() bool {
-	return !slices.ContainsFunc(r.now, func(p pass) bool {
-		share, measured := p.first.Summary.Values[metrics.CPUShare]
-		return !measured || share*r.slowdown > 0.5
-	})
+func (r *run) samples(row, metric string) (values []float64) {
+	for _, p := range r.now {
+		for _, measured := range p.rows {
+			if v, ok := measured.Values[metric]; ok && measured.Name == row {
+				values = append(values, v)
+			}
+		}
+	}
+	return values
 }

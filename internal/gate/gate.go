@@ -67,12 +67,11 @@ type gate struct {
 	path   string // of the baseline
 	own    side
 
-	disturbances int                // controls that found the machine busy
-	iterations   map[string]int     // of a slice of each row of a benchmark, once known
-	retained     map[string]float64 // the baseline's, by row
-	report       report.Gate
-	measured     *baseline.File // the run that was judged last
-	recorded     string         // what an update did
+	iterations map[string]int     // of a slice of each row of a benchmark, once known
+	retained   map[string]float64 // the baseline's, by row
+	report     report.Gate
+	measured   *baseline.File // the run that was judged last
+	recorded   string         // what an update did
 }
 
 // A skip is a reason not to judge.

@@ -2,13 +2,11 @@ package gate
 
 import (
 	"errors"
-	"maps"
 	"slices"
 	"strings"
 
 	"github.com/goodput/goodput/internal/baseline"
 	"github.com/goodput/goodput/internal/cost"
-	"github.com/goodput/goodput/internal/metrics"
 	"github.com/goodput/goodput/internal/verdict"
 )
 
@@ -30,7 +28,7 @@ func (g *gate) judge(old *baseline.File, base *side) (*run, error) {
 			v.Status = verdict.Pass
 		}
 	}
-	if g.wall() {
+	if g.wall() && (r.behind || r.slowdown > disturbedAbove) {
 		r.doubt(&v)
 	}
 	g.report.Verdict, g.report.Trace = v, trace
@@ -77,7 +75,7 @@ func (g *gate) sameSettings(old *baseline.File, now map[string]string) error {
 
 func (g *gate) verdictOf(r *run, old *baseline.File) verdict.Verdict {
 	rules := g.Rules
-	rules.Disturbed = g.disturbances > 1 && r.base == nil // one happens on a quiet machine too
+	rules.Delay, rules.FailuresAllowed = r.delay(), g.AllowFailures > 0
 	g.measured, g.report.Old = g.file(r.now), nil
 	if r.base != nil {
 		old, rules.Paired = g.file(r.base), true
@@ -87,11 +85,6 @@ func (g *gate) verdictOf(r *run, old *baseline.File) verdict.Verdict {
 	}
 	if !cost.FineCPU {
 		rules.Ignore = append(slices.Clip(rules.Ignore), "cpu-ref/*")
-	}
-	if _, set := rules.Limits[metrics.FailedShare]; g.wall() && g.AllowFailures > 0 && g.Workload.Capacity.Share == 0 && !set {
-		// Real failures come at random: with a limit, they are ranked against the baseline's instead of summed.
-		rules.Limits = maps.Clone(rules.Limits)
-		rules.Limits[metrics.FailedShare] = 1
 	}
 	if g.report.New = g.measured.Rows; r.base == nil && summed(old) {
 		g.report.New = sum(g.measured.Rows)

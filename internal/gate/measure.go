@@ -79,11 +79,7 @@ func (g *gate) control() float64 {
 	if !g.wall() {
 		return 1
 	}
-	slowdown := cost.Slowdown(4)
-	if slowdown > disturbedAbove {
-		g.disturbances++
-	}
-	return slowdown
+	return cost.Slowdown(4)
 }
 
 // awaitQuiet waits for the control to show a quiet machine. Each second of that uses up a repeat.

@@ -3,13 +3,18 @@ package gate
 import (
 	"bytes"
 	"errors"
+	"fmt"
+	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/goodput/goodput/internal/baseline"
 	"github.com/goodput/goodput/internal/build"
 	"github.com/goodput/goodput/internal/child"
+	"github.com/goodput/goodput/internal/metrics"
+	"github.com/goodput/goodput/internal/verdict"
 )
 
 // A baseError is a round that failed on the other commit's side.
@@ -53,12 +58,32 @@ func (g *gate) pair() (paired bool, err error) {
 	switch _, atBase := errors.AsType[baseError](err); {
 	case changed != "":
 		return unpaired(changed)
+	case err == nil && !g.env.update && !g.wall() && !g.report.Verdict.Failed():
+		return true, g.alsoAgainstFile()
 	case !atBase || errors.Is(err, child.ErrDeadline):
 		return true, err
 	case errors.Is(err, child.ErrNotReached):
 		return unpaired("the base lacks this gate")
 	}
+	if g.env.strict {
+		return false, fmt.Errorf("GOODPUT_STRICT is set, and the base cannot run this gate: %w", err)
+	}
 	return unpaired("the base cannot run it: " + err.Error())
+}
+
+// alsoAgainstFile holds the exact metrics against the baseline too, or steps that are each within the tolerance would add up unseen.
+func (g *gate) alsoAgainstFile() error {
+	if _, err := os.Stat(g.path); errors.Is(err, fs.ErrNotExist) {
+		return nil
+	}
+	paired, measured := g.report, g.measured
+	g.report.Verdict = verdict.Verdict{Notes: []string{"it passes against " + paired.Against + ", but the baseline holds exact metrics too"}}
+	g.Rules.Ignore = append(slices.Clip(g.Rules.Ignore), metrics.CPURatio, metrics.CPURatioPerOp, metrics.TimePerOp, metrics.CPUPerReq, metrics.CPUPerToken, metrics.CPUPerOp, metrics.CPUShare)
+	err := g.compareWithFile()
+	if err == nil && !g.report.Verdict.Failed() {
+		g.report, g.measured = paired, measured
+	}
+	return err
 }
 
 // changedSince says how the branch has changed the gate, which is how a slowdown is accepted.

@@ -25,6 +25,7 @@ type pass struct {
 	rows     []metrics.Row
 	first    answer // of the first point
 	failures string
+	delay    float64 // the worst that a round saw, in seconds
 }
 
 func (g *gate) pass(s *side, seed int) (pass, error) {
@@ -48,6 +49,7 @@ func (g *gate) pass(s *side, seed int) (pass, error) {
 			p.first = out
 		}
 		p.rows, p.failures = append(p.rows, out.Summary.Rows(point.Name)...), cmp.Or(p.failures, out.Failures)
+		p.delay = max(p.delay, out.Delay.Seconds(), out.Summary.Values[metrics.Stat("p99", metrics.Lateness)])
 	}
 	return p, nil
 }

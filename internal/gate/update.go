@@ -89,6 +89,8 @@ func (g *gate) materialChange(old *baseline.File) string {
 		return strings.Join(v.Errors, "; ")
 	case v.Status == verdict.Regressed || v.Status == verdict.Improved:
 		return "the figures above moved"
+	case old.Settings[baseline.ServerModel] != now.Settings[baseline.ServerModel]:
+		return "the server's model is recorded now"
 	case old.Setup.Special && !now.Setup.Special: // which measures less
 	case !slices.Equal(gated(old), gated(now)) || len(old.Rows) != len(now.Rows):
 		return "other metrics are measured now"
@@ -100,7 +102,23 @@ func gated(f *baseline.File) []string {
 	return slices.DeleteFunc(baseline.Metrics(f.Rows...), func(name string) bool { return slices.Contains(informative, name) })
 }
 
+// checkScatter returns an error if a wall-clock baseline would miss a change of twice its tolerance.
+func (g *gate) checkScatter() error {
+	rules := g.Rules
+	rules.Old = rules.New
+	if blind := verdict.Blind(g.measured.Rows, rules); len(blind) > 0 {
+		return fmt.Errorf("a baseline is not recorded from rounds too scattered to see their tolerance: %s. "+
+			"Use a quieter machine, more requests or Rounds, or a wider Tolerance", strings.Join(blind, "; "))
+	}
+	return nil
+}
+
 func (g *gate) record(r *run, why string) (err error) {
+	if g.wall() {
+		if err := g.checkScatter(); err != nil {
+			return err
+		}
+	}
 	if g.inChildren() {
 		if g.measured.Sites, err = g.sites(&g.own); err != nil {
 			return err

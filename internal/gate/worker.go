@@ -41,6 +41,7 @@ type answer struct {
 	Settings       map[string]string
 	Summary        metrics.Summary
 	Benchmarks     []benchmarkRow // in place of that
+	Delay          time.Duration  // how late a timer rang at worst, on the wall clock
 	Failures       string
 	WarmupFailures []string
 	Mismatches     string
@@ -86,7 +87,12 @@ func (s Spec) work(ctx context.Context, t *testing.T, a assignment, reply func(a
 			sampler := cost.NewSampler(a.Sample)
 			probes = engine.Probes{Start: func() { sampler.Turn(true) }, Stop: func() { shares = sampler.Shares() }}
 		}
+		delay := func() time.Duration { return 0 }
+		if s.wall() {
+			delay = cost.WatchDelay()
+		}
 		round, err := stage.Measure(w, probes)
+		out.Delay = delay()
 		if err != nil {
 			return err
 		}
@@ -94,20 +100,29 @@ func (s Spec) work(ctx context.Context, t *testing.T, a assignment, reply func(a
 		out.Work = topWork(point.Name, shares, round.Values[metrics.WorkPerReq])
 		out.Failures, out.WarmupFailures, out.Mismatches = round.Failures(), round.WarmupFailures, round.Mismatches()
 		if a.Describe {
-			out.Summary.Notes = append(out.Summary.Notes, outside(stage, round)...)
+			out.Summary.Notes = append(out.Summary.Notes, remarks(stage, round)...)
 			out.Trace = trace(round.Samples)
 			if out.Settings, err = stage.Settings(s.Workload); err != nil {
 				return err
 			}
 			s.describe(out.Settings)
+			if stage.Discovered != "" {
+				out.Settings[baseline.ServerModel] = stage.Discovered
+			}
 		}
 		reply(out)
 		return nil
 	})
 }
 
-// outside says what a simulated round reached, or tried to, beyond its network.
-func outside(stage *engine.Stage, round *engine.Round) (notes []string) {
+// remarks says what a round's figures do not.
+func remarks(stage *engine.Stage, round *engine.Round) (notes []string) {
+	if model := stage.Discovered; model != "" {
+		notes = append(notes, "the server's model is "+model)
+	}
+	if len(round.LostSettings) > 0 {
+		notes = append(notes, "these settings do not reach upstream as they were sent: "+strings.Join(round.LostSettings, ", "))
+	}
 	if round.Strays != "" {
 		notes = append(notes, round.Strays)
 	}

@@ -100,7 +100,7 @@ func later(a, b time.Time) time.Time {
 func (c *client) request(index int, t turn, planned time.Time) bool {
 	c.prepare(index, t)
 	s := &c.sample
-	*s = Sample{Index: index, ID: c.call.ID, Kind: c.kind.Name, Stream: c.kind.Stream, Planned: !planned.IsZero(), Marks: s.Marks[:0]}
+	*s = Sample{Index: index, ID: c.call.ID, Kind: c.kind.Name, Stream: c.kind.Stream, Planned: !planned.IsZero(), MaxTokens: c.call.MaxTokens, Marks: s.Marks[:0]}
 
 	for i := 0; c.Keep && i < len(c.call.Messages); i++ {
 		s.Prompt = s.Prompt*31 + maphash.String(promptSeed, c.call.Messages[i].Content)

@@ -41,17 +41,18 @@ type Mark struct {
 
 // A Sample is what happened to one request.
 type Sample struct {
-	Index    int
-	ID, Kind string
-	Stream   bool
-	Origin   time.Time      // the planned send in an open loop, the actual send in a closed one
-	Late     time.Duration  // how long the driver itself delayed a planned send
-	Planned  bool           // it had a planned time, and so Late means something
-	Stopped  time.Duration  // so far in the run, time when every client only waited for a finished stream to close
-	Prompt   uint64         // with Options.Keep, a hash of its messages that holds within this process
-	Asked    int            // with Options.Keep, the bytes of its messages' text
-	Messages []wire.Message // and the messages, unless they are too long to keep
-	Marks    []Mark
+	Index     int
+	ID, Kind  string
+	Stream    bool
+	Origin    time.Time      // the planned send in an open loop, the actual send in a closed one
+	Late      time.Duration  // how long the driver itself delayed a planned send
+	Planned   bool           // it had a planned time, and so Late means something
+	Stopped   time.Duration  // so far in the run, time when every client only waited for a finished stream to close
+	Prompt    uint64         // with Options.Keep, a hash of its messages that holds within this process
+	Asked     int            // with Options.Keep, the bytes of its messages' text
+	Messages  []wire.Message // and the messages, unless they are too long to keep
+	MaxTokens int            // the limit that it asked for
+	Marks     []Mark
 	wire.Reply
 }
 

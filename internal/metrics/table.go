@@ -32,6 +32,8 @@ type Def struct {
 	Higher bool // higher is better
 	Time   bool // the figure is in seconds
 	Tail   bool // it rests on a few of the slowest requests
+	Peak   bool // it is the slowest request's
+	Own    bool // it is the target's part of a wait, without upstream's
 	Pace   bool // buffering makes it look better
 	Gated  bool // a gate judges it without being asked to
 }
@@ -50,6 +52,8 @@ const (
 	CachedTokens   = "cached-tok/req"
 	AddedPrompt    = "added-prompt-B/req"
 	LostPrompt     = "lost-prompt-B/req"
+	LostSettings   = "lost-settings/req"
+	OutputBytes    = "output-B/req"
 	UpstreamCalls  = "upstream-calls/req"
 	UpstreamConns  = "upstream-conns/req"
 	AllocsPerReq   = "allocs/req"
@@ -97,11 +101,14 @@ var stats = []string{"p50", "p90", "p95", "p99", "mean", "max"}
 
 func timeDef(stat, distribution string) Def {
 	return Def{
-		Name:  Stat(stat, distribution),
-		Time:  true,
-		Tail:  stat != "p50" && stat != "mean",
-		Pace:  distribution == TPOT || distribution == Gap || distribution == LongestGap,
-		Gated: (stat == "p50" || stat == "p99") && distribution != Lateness && distribution != Forward,
+		Name: Stat(stat, distribution),
+		Time: true,
+		Tail: stat != "p50" && stat != "mean",
+		Peak: stat == "max",
+		Own:  distribution == Relay || distribution == Forward,
+		Pace: distribution == TPOT || distribution == Gap || distribution == LongestGap,
+		Gated: (stat == "p50" || stat == "p99") && distribution != Lateness && distribution != Forward ||
+			stat == "max" && slices.Contains([]string{TTFT, Latency, LongestGap, Relay, Forward}, distribution),
 	}
 }
 
@@ -125,6 +132,8 @@ var table = func() []Def {
 		Def{Name: CachedTokens, Higher: true, Gated: true},
 		Def{Name: AddedPrompt, Gated: true},
 		Def{Name: LostPrompt, Gated: true},
+		Def{Name: LostSettings, Gated: true},
+		Def{Name: OutputBytes, Higher: true, Gated: true},
 		Def{Name: UpstreamCalls, Gated: true},
 		Def{Name: UpstreamConns, Gated: true},
 		Def{Name: AllocsPerReq, Family: Allocs, Gated: true},

@@ -25,7 +25,7 @@ func (c Client) start(e *Env, _ Target, w load.Workload) (Started, error) {
 	if err := e.setUp(func() bool { call = c(e); return call != nil }); err != nil {
 		return Started{}, err
 	}
-	return Started{&clientSender{call, e}, w.API, e.defaultModel()}, nil
+	return Started{Sender: &clientSender{call, e}, API: w.API, Model: e.defaultModel()}, nil
 }
 
 // A CallFunc makes one request with the user's client.

@@ -31,9 +31,10 @@ type Traits struct {
 
 // Started is a target that is ready for requests.
 type Started struct {
-	Sender load.Sender
-	API    wire.API
-	Model  string // for requests that name none
+	Sender     load.Sender
+	API        wire.API
+	Model      string // for requests that name none
+	Discovered string // that model, fit to be shown, if a running server named it
 }
 
 // A Target is the thing measured. The zero value is refused by Resolve.
@@ -79,7 +80,7 @@ func (t Target) connect(e *Env, endpoint string, w load.Workload) (Started, erro
 	if t.Ready > 0 {
 		err = server.WaitReady(e.Running, t.Ready)
 	}
-	return Started{server, server.API(), e.defaultModel()}, err
+	return Started{Sender: server, API: server.API(), Model: e.defaultModel()}, err
 }
 
 // API returns the API that the workload's requests use. It is empty for a URL that names none.

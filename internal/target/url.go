@@ -14,7 +14,9 @@ func (URL) start(e *Env, t Target, w load.Workload) (Started, error) {
 	s, err := t.connect(e, t.Endpoint.URL, w)
 	if err == nil && s.API != wire.Predict && w.Model == "" {
 		// A server that lists no models may not need one; if it does, its replies say so.
-		s.Model, _ = s.Sender.(*load.HTTP).DiscoverModel(e.Running)
+		server := s.Sender.(*load.HTTP)
+		s.Model, _ = server.DiscoverModel(e.Running)
+		s.Discovered = server.Scrub(s.Model)
 	}
 	return s, err
 }

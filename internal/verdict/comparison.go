@@ -5,6 +5,8 @@ import (
 	"math"
 	"slices"
 
+	"golang.org/x/perf/benchunit"
+
 	"github.com/goodput/goodput/internal/metrics"
 )
 
@@ -60,6 +62,20 @@ func (c *comparison) beyond(sign float64) (pairs int) {
 	}
 	return pairs
 }
+
+// outliers counts the rounds that are worse than the baseline's worst by more than its whole range, and the margin.
+// Chance and a reshuffled queue draw from the same range, so these show what is new, however rare it is.
+func (c *comparison) outliers() (rounds int) {
+	edge, run := c.bounds(badSign(c.def), c.now)
+	for _, v := range run {
+		if v > slices.Max(edge)+c.spread() {
+			rounds++
+		}
+	}
+	return rounds
+}
+
+func (c *comparison) spread() float64 { return slices.Max(c.old) - slices.Min(c.old) }
 
 func (c *comparison) p(sign float64) float64 {
 	edge, run := c.bounds(sign, c.now)
@@ -119,6 +135,11 @@ func (c *comparison) decide() (Status, string) {
 			return Improved, c.counted("better", n)
 		}
 		return Pass, ""
+	}
+	// A noisy machine makes outliers too, but hardly past the wide margin of a round's slowest request.
+	if k := c.outliers(); k > 0 && !c.noisy || 3*k >= n && c.def.Peak {
+		worst := map[bool]float64{false: slices.Max(c.now), true: slices.Min(c.now)}[c.def.Higher]
+		return Regressed, fmt.Sprintf("%s, at worst %s", c.counted("far worse", k), benchunit.Scale(worst, benchunit.ClassOf(c.def.Name)))
 	}
 	if p := c.p(bad); p <= alpha {
 		return Regressed, c.ranked(p)

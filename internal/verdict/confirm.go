@@ -88,20 +88,18 @@ func (l *Line) confirm(first Line) (note string) {
 
 // doubt says why a simulated figure that looked worse in two runs has not regressed, if it has not.
 //
-// When both runs give the same figures the second adds no evidence, and any
-// change to a queue reshuffles who waits: only every pair being worse counts.
-// When they differ the code is random, some pairs will be better by luck, and
-// ranks decide. Both runs met the same baseline, which may be a lucky one, so
-// together they must clear the level that two independent tests would have.
+// Any change to a queue reshuffles who waits, and random code differs by luck.
+// Neither makes every pair worse, nor a third of the rounds outliers. Ranks decide
+// only for random code, since otherwise the second run adds no evidence. Both runs met the
+// same baseline, so together they must clear the level that two independent tests would have.
 func (c *comparison) doubt(first *comparison) string {
-	bad := badSign(c.def)
-	if c.beyond(bad) == len(c.now) && first.beyond(bad) == len(first.now) {
-		return ""
-	}
+	bad, rounds := badSign(c.def), len(c.now)+len(first.now)
 	repeats := slices.EqualFunc(first.now, c.now, func(a, b float64) bool { return math.Abs(a-b) <= c.around(a)/4 })
-	switch {
-	case repeats && c.def.Name == metrics.FailedShare:
+	switch outliers := c.outliers() + first.outliers(); {
+	case c.beyond(bad)+first.beyond(bad) == rounds, 3*outliers >= rounds, repeats && c.def.Name == metrics.FailedShare:
 		return ""
+	case repeats && outliers > 0 && c.def.Own && c.spread() <= c.around(c.old[0]):
+		return "" // the target had no queue of its own to reshuffle
 	case repeats:
 		return "worse under most seeds but not all, so not counted"
 	case rankSum(c.bounds(bad, slices.Concat(first.now, c.now))) > alpha*alpha:

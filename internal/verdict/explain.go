@@ -12,19 +12,10 @@ import (
 // Patterns names the known faults that the verdict's regressions point to.
 // Each is named once, from the first row that shows it.
 func Patterns(v Verdict) []string {
-	var rows []rowLines
-	for i, l := range v.Lines {
-		if i == 0 || l.Row != v.Lines[i-1].Row {
-			rows = append(rows, rowLines{})
-		}
-		if l.OldRounds > 0 {
-			rows[len(rows)-1][l.Metric] = l
-		}
-	}
 	var found []string
-	for _, pattern := range []func(rowLines) string{shorterPrompts, leak, buffering, churn, duplicates, queueing} {
-		for _, row := range rows {
-			if text := pattern(row); text != "" {
+	for _, pattern := range []func(row) string{shorterPrompts, leak, buffering, churn, duplicates, queueing} {
+		for _, r := range rowsOf(v.Lines) {
+			if text := pattern(r); text != "" {
 				found = append(found, text)
 				break
 			}
@@ -33,24 +24,19 @@ func Patterns(v Verdict) []string {
 	return found
 }
 
-// rowLines are a row's lines by metric. An absent metric reads as 0 on both sides.
-type rowLines map[string]Line
-
-func (r rowLines) stat(stat, distribution string) Line { return r[metrics.Stat(stat, distribution)] }
-
 // worse goes by the baseline, since a line that is merely past its limit shows no change.
-func worse(l Line) bool { return l.moved == Regressed }
+func worse(l Line) bool { return l.moved == Regressed && l.Status == Regressed }
 
 func growth(l Line) float64 { return l.New - l.Old }
 
-func shorterPrompts(r rowLines) string {
+func shorterPrompts(r row) string {
 	if lost := r[metrics.LostPrompt]; worse(lost) {
 		return fmt.Sprintf("Shorter prompts: %.0f bytes of each do not reach upstream as they were sent, which is no speed-up. Look for a dropped system prompt or history, or a limit that cuts text.", lost.New)
 	}
 	return ""
 }
 
-func leak(r rowLines) string {
+func leak(r row) string {
 	if kept := r[metrics.Retained]; worse(kept) {
 		return fmt.Sprintf("A leak: each request leaves %.0f bytes behind, and neither an idle hour nor many more requests end that. Look for a map, slice or cache without a bound, or a goroutine that never ends.", kept.New)
 	}
@@ -58,17 +44,21 @@ func leak(r rowLines) string {
 }
 
 // buffering shows as tokens that come later and closer together. A plain delay leaves their pace alone.
-func buffering(r rowLines) string {
-	collapsed := func(l Line) bool { return l.Old > 0 && l.New <= l.Old/2 }
-	later := worse(r.stat("p50", metrics.TTFT)) || worse(r.stat("p50", metrics.Relay))
-	if later && (collapsed(r.stat("p50", metrics.Gap)) || collapsed(r.stat("p50", metrics.TPOT))) {
+// A server that queues more serves each stream faster, so without relay times they must come all at once.
+func buffering(r row) string {
+	relay, held := r.stat("p50", metrics.Relay), 2.0
+	if !worse(relay) {
+		held = 20
+	}
+	collapsed := func(l Line) bool { return l.Old > 0 && l.New <= l.Old/held }
+	if (worse(relay) || worse(r.stat("p50", metrics.TTFT))) && (collapsed(r.stat("p50", metrics.Gap)) || collapsed(r.stat("p50", metrics.TPOT))) {
 		return "Buffering: tokens arrive later and in bursts. Look for a lost Flush, a ResponseWriter wrapper that hides it, compression, or a body that is read whole."
 	}
 	return ""
 }
 
 // churn is more connections for each call; more calls bring more connections anyway.
-func churn(r rowLines) string {
+func churn(r row) string {
 	conns, calls := r[metrics.UpstreamConns], r[metrics.UpstreamCalls]
 	old, now := conns.Old/cmp.Or(calls.Old, 1), conns.New/cmp.Or(calls.New, 1)
 	if worse(conns) && now >= 1.5*old && now-old >= 0.05 {
@@ -78,7 +68,7 @@ func churn(r rowLines) string {
 }
 
 // duplicates needs more than one call per request: up to one, a cache may merely hit less often.
-func duplicates(r rowLines) string {
+func duplicates(r row) string {
 	if calls := r[metrics.UpstreamCalls]; worse(calls) && calls.New > 1 {
 		return fmt.Sprintf("Duplicate upstream calls: %.3g per request, up from %.3g. Look for a retry or a hedge that fires on healthy requests.", calls.New, calls.Old)
 	}
@@ -88,7 +78,7 @@ func duplicates(r rowLines) string {
 // queueing shows as waits that differ between requests, ahead of the first
 // token. A fixed delay moves every percentile alike, and so does a full queue in
 // a closed loop: but there the mean trails the median, as the first requests found it empty.
-func queueing(r rowLines) string {
+func queueing(r row) string {
 	if buffering(r) != "" || worse(r[metrics.UpstreamCalls]) || worse(r.stat("p50", metrics.TPOT)) {
 		return ""
 	}

@@ -58,6 +58,24 @@ func Judge(old, now []baseline.Row, r Rules) Verdict {
 	return v
 }
 
+// Blind describes the median waits whose rounds, as a baseline, would let a change of twice their margin pass.
+func Blind(rows []baseline.Row, r Rules) (blind []string) {
+	for _, l := range Judge(rows, rows, r).Lines {
+		if l.test == nil || l.Metric != metrics.Stat("p50", metrics.TTFT) && l.Metric != metrics.Stat("p50", metrics.Latency) {
+			continue
+		}
+		c := *l.test
+		c.now = nil
+		for _, v := range c.old {
+			c.now = append(c.now, v+2*c.around(l.Old))
+		}
+		if moved, _ := c.decide(); moved != Regressed {
+			blind = append(blind, fmt.Sprintf("%s ranges from %.4g to %.4g", l.Name(), slices.Min(c.old), slices.Max(c.old)))
+		}
+	}
+	return blind
+}
+
 type judge struct {
 	Rules
 	hasBaseline           bool
@@ -121,6 +139,9 @@ func (j *judge) metric(name string, oldRow, nowRow baseline.Row) {
 	j.measured[name] = j.measured[name] || len(now) > 0
 	var fault string
 	switch {
+	case len(now) < len(old) && def.Own && slices.Contains(nowRow.Samples(metrics.UpstreamCalls), 0):
+		j.notes.add("not judged, because no request reached upstream", l.Name())
+		return
 	case len(now) == 0 && name == metrics.CachedTokens:
 		fault = "the replies have lost their usage (is stream_options still passed on?), so this run lacks"
 	case len(now) == 0:
@@ -152,7 +173,7 @@ func (j *judge) metric(name string, oldRow, nowRow baseline.Row) {
 }
 
 func (j *judge) compare(l *Line, def metrics.Def, oldRow, nowRow baseline.Row) {
-	c := &comparison{def: def, noisy: j.noisy(def), wall: j.New.Wall, limited: l.Limit != nil}
+	c := &comparison{def: def, noisy: j.noisy(def), wall: j.New.Wall, limited: l.Limit != nil || j.FailuresAllowed}
 	c.paired = j.Paired || !c.noisy
 	var loosened string
 	if c.margin, loosened = j.margin(def); loosened != "" {
@@ -164,6 +185,9 @@ func (j *judge) compare(l *Line, def metrics.Def, oldRow, nowRow baseline.Row) {
 			whole, _ := j.margin(metrics.Def{Name: all, Family: metrics.Work})
 			c.floor = whole.around(Median(oldRow.Samples(all)))
 		}
+	}
+	if def.Name == metrics.UpstreamConns {
+		c.floor = max(c.floor, 2/float64(max(oldRow.Rounds[0].Requests, 1))) // such as a health probe's
 	}
 	if def.Name == metrics.CPURatio {
 		if c.floor = cpuFloor / float64(max(oldRow.Rounds[0].Requests, 1)); c.floor > c.share*l.Old {

@@ -74,7 +74,7 @@ func TestTolerances(t *testing.T) {
 	}
 	otherCPU := verdict.Rules{Old: baseline.Setup{CPU: "laptop"}, New: baseline.Setup{CPU: "runner"}}
 	disturbed := wall
-	disturbed.Disturbed = true
+	disturbed.Delay = 0.0025
 	for _, c := range []struct {
 		name                string
 		rules               verdict.Rules
@@ -85,7 +85,9 @@ func TestTolerances(t *testing.T) {
 		{"time", sim, ttft, 0.1, 0.101, 0.1011, ""},
 		{"time from zero", sim, "p50-relay-sec", 0, 10e-6, 11e-6, ""},
 		{"rate", sim, metrics.Throughput, 100, 99, 98.9, ""},
-		{"count from zero", sim, metrics.UpstreamConns, 0, 0, 0.005, ""},
+		{"count from zero", sim, metrics.UpstreamCalls, 0, 0, 0.005, ""},
+		{"a probe's connections", sim, metrics.UpstreamConns, 0, 0.02, 0.03, ""},
+		{"the slowest request on the wall clock", wall, "max-ttft-sec", 0.1, 0.35, 0.36, ""},
 		{"allocations", sim, metrics.AllocsPerReq, 100, 102, 102.1, ""},
 		{"allocations from zero", sim, metrics.AllocsPerOp, 0, 0.001, 1, ""},
 		{"bytes", sim, metrics.BytesPerReq, 1000, 1050, 1051, ""},
@@ -106,7 +108,7 @@ func TestTolerances(t *testing.T) {
 		{"wall CPU", wall, metrics.CPURatio, 1, 1.5, 1.51, ""},
 		{"wall time", wall, ttft, 0.1, 0.11, 0.111, ""},
 		{"wall tail", wall, tail, 0.1, 0.125, 0.126, ""},
-		{"wall tail between bursts", disturbed, tail, 0.003, 0.013, 0.0131, "25% and 10 ms because other processes"},
+		{"wall tail between bursts", disturbed, tail, 0.003, 0.013, 0.0131, "25% and 10.0 ms because the machine"},
 		{"wall median between bursts", disturbed, ttft, 0.003, 0.004, 0.0041, ""},
 		{"short wall time", wall, ttft, 0.001, 0.002, 0.0021, ""},
 		{"wall connections", wall, metrics.UpstreamConns, 0.005, 0.08, 0.9, ""},
@@ -186,6 +188,38 @@ func TestSeedsAreMatched(t *testing.T) {
 	assert.Equal(t, []string{"worse under most seeds but not all, so not counted: " + tail}, v.Notes)
 }
 
+func TestOutliers(t *testing.T) {
+	some := func(metric string, rounds int) []baseline.Row {
+		return series(metric, append(slices.Repeat([]float64{2.08}, rounds), slices.Repeat([]float64{0.08}, 10-rounds)...)...)
+	}
+	for metric, fewest := range map[string]int{tail: 4, "max-relay-sec": 1} {
+		assert.False(t, gate(some(metric, 0), some(metric, fewest-1), some(metric, fewest-1), sim).Failed(), metric)
+		assert.True(t, gate(some(metric, 0), some(metric, fewest), some(metric, fewest), sim).Failed(), metric)
+		assert.False(t, gate(some(metric, 1), some(metric, 6), some(metric, 6), sim).Failed(), "the baseline has such rounds too")
+	}
+	const slowest = "max-ttft-sec"
+	assert.True(t, gate(some(slowest, 0), some(slowest, 4), some(slowest, 4), wall).Failed())
+	assert.False(t, gate(some(tail, 0), some(tail, 4), some(tail, 4), wall).Failed())
+}
+
+func TestCostsMayGrowAsWaitsShrink(t *testing.T) {
+	old := steady(set{ttft: 1, metrics.BytesPerReq: 1000, metrics.UpstreamConns: 0})
+	for want, now := range map[string]set{
+		"":                    {ttft: 0.6, metrics.BytesPerReq: 1390, metrics.UpstreamConns: 0.39},
+		metrics.BytesPerReq:   {ttft: 0.6, metrics.BytesPerReq: 1410, metrics.UpstreamConns: 0},
+		metrics.UpstreamConns: {ttft: 0.6, metrics.BytesPerReq: 1000, metrics.UpstreamConns: 1},
+	} {
+		assert.Equal(t, want, strings.Join(regressed(gate(old, steady(now), steady(now), sim)), " "))
+	}
+}
+
+func TestScatteredRoundsAreBlind(t *testing.T) {
+	assert.Empty(t, verdict.Blind(series(ttft, 1, 1.02, 0.97, 1.05, 1.01, 0.99, 1.03, 0.96, 1, 1.04), wall))
+	scattered := series(ttft, 1, 1.4, 0.8, 1.7, 1.1, 0.9, 1.3, 2, 1, 1.2)
+	assert.Equal(t, []string{ttft + " ranges from 0.8 to 2"}, verdict.Blind(scattered, wall))
+	assert.Empty(t, verdict.Blind(scattered, asking(wall, ttft, 1)))
+}
+
 func TestRandomCodeOnTheSimulatedClock(t *testing.T) {
 	r := rand.New(rand.NewPCG(3, 3))
 	failures := func(trials int, shift float64) (n int) {
@@ -236,7 +270,7 @@ func TestFailedShare(t *testing.T) {
 	oneMore := series(failed, 0.1, 0.1, 0.1001, 0.1, 0.1, 0.1, 0.1, 0.1, 0.1, 0.1)
 	moved := series(failed, 0.2, 0, 0.1, 0.1, 0.1, 0.1, 0.1, 0.1, 0.1, 0.1)
 	allowed := wall
-	allowed.Limits = map[string]float64{failed: 0.01}
+	allowed.FailuresAllowed = true
 
 	assert.Equal(t, "more failures in 1 of 10 rounds", gate(clean, once, once, sim).Lines[0].Evidence)
 	assert.True(t, gate(clean, once, clean, sim).Failed(), "a rare failure is still the code's")
@@ -246,6 +280,8 @@ func TestFailedShare(t *testing.T) {
 	assert.True(t, gate(clean, once, once, wall).Failed())
 	assert.False(t, gate(clean, once, clean, wall).Failed())
 	assert.False(t, gate(clean, once, once, allowed).Failed())
+	allowed.Ignore = []string{"*"}
+	assert.Equal(t, verdict.Inconclusive, gate(clean, once, once, allowed).Status)
 }
 
 func TestLimits(t *testing.T) {
@@ -344,6 +380,7 @@ func TestPatterns(t *testing.T) {
 		"closed queue":      {set{ttft: 2.6, tail: 2.6, "mean-ttft-sec": 2.4, metrics.Throughput: 5}, "Queueing"},
 		"fixed delay":       {set{ttft: 0.5, tail: 0.5, "mean-ttft-sec": 0.5, metrics.Throughput: 13}, ""},
 		"rare stall":        {set{tail: 2, "mean-ttft-sec": 0.1}, ""},
+		"fewer slots":       {set{ttft: 0.3, tail: 2, "mean-ttft-sec": 0.5, gap: 0.004, "p50-tpot-sec": 0.004}, "Queueing"},
 		"faster tokens":     {set{gap: 0.001}, ""},
 		"a few connections": {set{metrics.UpstreamConns: 0.09}, ""},
 	} {

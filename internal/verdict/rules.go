@@ -22,8 +22,10 @@ type Rules struct {
 	// Instrumented is "-race" or "-cover" if the run was built with one.
 	Instrumented string
 
-	// Disturbed says that other processes used the machine at times during a wall-clock run.
-	Disturbed bool
+	// Delay is how late, in seconds, the machine let timers ring during a wall-clock run.
+	Delay float64
+	// FailuresAllowed says that requests may fail. On the wall clock they do so at random, and are ranked instead of summed.
+	FailuresAllowed bool
 
 	// Tolerances are fractions of the baseline's figure. An entry also turns its metric on.
 	Tolerances map[string]float64
@@ -134,6 +136,9 @@ var wallFloors = map[string]float64{
 	metrics.CachedTokens:  1,
 }
 
+// WaitsPerRequest is how many times a request may have to wait for a core.
+const WaitsPerRequest = 4
+
 // RetainedFloor is in bytes per request. A timer or a connection more moves a short round by that much.
 const RetainedFloor = 64
 
@@ -159,6 +164,8 @@ func (r Rules) defaultMargin(def metrics.Def) margin {
 		m = margin{0.05, 1}
 	case def.Name == metrics.AddedPrompt, def.Name == metrics.LostPrompt:
 		m = margin{0.01, 4} // about a token, so that trimming white space is no change
+	case r.New.Wall && def.Peak:
+		m.floor = 0.25
 	case r.New.Wall && def.Time:
 		m.floor = 1e-3
 	case r.New.Wall:
@@ -209,9 +216,9 @@ func (r Rules) margin(def metrics.Def) (m margin, loosened string) {
 	if why != "" && least > m.share {
 		m.share, loosened = least, "because "+why
 	}
-	// A burst that falls between two controls still costs the slowest requests a time slice or two.
-	if def.Tail && r.Disturbed {
-		m.floor, loosened = 0.010, "and 10 ms because other processes used the machine at times"
+	// A burst that falls between two controls still delays the slowest requests.
+	if waits := WaitsPerRequest * r.Delay; def.Tail && !r.Paired && waits > m.floor {
+		m.floor, loosened = waits, fmt.Sprintf("and %.1f ms because the machine delayed timers", 1e3*waits)
 	}
 	return m, loosened
 }

@@ -11,8 +11,6 @@ import (
 	"strings"
 
 	"golang.org/x/perf/benchmath"
-
-	"github.com/goodput/goodput/internal/metrics"
 )
 
 // A Status is the outcome of a gate or of one of its metrics.
@@ -76,91 +74,18 @@ func Median(values []float64) float64 {
 	return benchmath.AssumeNothing.Summary(sample, 0.95).Center
 }
 
-// A trend holds the ways in which each row's judged metrics moved.
-type trend map[movement]bool
-
-type movement struct {
-	row, subject string // a metric, or a distribution for all of its statistics
-	status       Status
-}
-
-func trendOf(lines []Line, status func(Line) Status) trend {
-	t := trend{}
-	for _, l := range lines {
-		t[movement{l.Row, l.Metric, status(l)}] = true
-		if _, rest, _ := strings.Cut(l.Metric, "-"); strings.HasSuffix(rest, "-sec") {
-			t[movement{l.Row, strings.TrimSuffix(rest, "-sec"), status(l)}] = true
-		}
-	}
-	return t
-}
-
-func (t trend) has(row string, status Status, subjects ...string) bool {
-	return slices.ContainsFunc(subjects, func(s string) bool { return t[movement{row, s, status}] })
-}
-
-// queuesSooner reports whether a later first token is the price of a gain. In a
-// closed loop, code that finishes sooner sends its next request sooner, and that
-// then waits longer in upstream's queue. The time is not the code's if it
-// forwards and relays as fast as before.
-func (v *Verdict) queuesSooner(t trend, ttft Line) bool {
-	forwards := 0
-	for _, l := range v.Lines {
-		if l.Row == ttft.Row && l.OldRounds > 0 && strings.HasSuffix(l.Metric, metrics.Stat("", metrics.Forward)) {
-			if l.New > l.Old+ttft.test.around(l.Old) {
-				return false
-			}
-			forwards++
-		}
-	}
-	return forwards > 0 && t.has(ttft.Row, Improved, metrics.Latency, metrics.Throughput) &&
-		!t.has(ttft.Row, Regressed, metrics.Latency, metrics.Throughput, metrics.Relay, metrics.CachedTokens)
-}
-
-// allocationWork is about the fewest operations that take as long as an allocation, which is not counted as work.
-const allocationWork = 50
-
-// savesAllocations reports whether more work is the price of allocating less.
-func (v *Verdict) savesAllocations(work Line) bool {
-	_, per, isWork := strings.Cut(work.Metric, "work/")
-	return isWork && slices.ContainsFunc(v.Lines, func(l Line) bool {
-		return l.Row == work.Row && l.Metric == "allocs/"+per && l.moved == Improved && work.New-work.Old <= allocationWork*(l.Old-l.New)
-	})
-}
-
-// paysForStreaming reports whether more work or CPU is what the end of buffering costs. A write for each token does not double either.
-func (t trend) paysForStreaming(l Line) bool {
-	family := l.test.def.Family
-	return (family == metrics.Work || family == metrics.CPU) && l.New < 2*l.Old &&
-		t.has(l.Row, Improved, metrics.TTFT, metrics.Relay) && t.has(l.Row, Regressed, metrics.Gap) &&
-		!t.has(l.Row, Regressed, metrics.TTFT, metrics.Relay, metrics.Latency)
-}
-
 // settle derives each line's status, and the verdict's, from how the lines moved.
 func (v *Verdict) settle() {
-	t := trendOf(v.Lines, func(l Line) Status { return l.moved })
-	seen := map[Status]bool{}
+	rows, seen := rowsOf(v.Lines), map[Status]bool{}
 	for i := range v.Lines {
 		l := &v.Lines[i]
-		l.Status = l.moved
-		if l.test != nil && l.test.def.Pace {
-			later := t.has(l.Row, Regressed, metrics.TTFT, metrics.Relay, metrics.Latency)
-			sooner := t.has(l.Row, Improved, metrics.TTFT, metrics.Relay)
-			switch {
-			case l.moved == Improved && later:
-				l.Status, l.Evidence = Pass, "no gain: tokens arrive later"
-			case l.moved == Regressed && sooner && !later:
-				l.Status, l.Evidence = Pass, "no loss: tokens arrive sooner"
+		if i > 0 && l.Row != v.Lines[i-1].Row {
+			rows = rows[1:]
+		}
+		if l.Status = l.moved; l.moved == Regressed || l.moved == Improved {
+			if excuse := rows[0].excuse(*l); excuse != "" {
+				l.Status, l.Evidence = Pass, excuse
 			}
-		}
-		if l.moved == Regressed && v.savesAllocations(*l) {
-			l.Status, l.Evidence = Pass, "no loss: fewer allocations make up for it"
-		}
-		if l.moved == Regressed && t.paysForStreaming(*l) {
-			l.Status, l.Evidence = Pass, "no loss: the price of passing each token on as it comes"
-		}
-		if l.moved == Regressed && strings.HasSuffix(l.Metric, metrics.Stat("", metrics.TTFT)) && v.queuesSooner(t, *l) {
-			l.Status, l.Evidence = Pass, "no loss: requests reach upstream's queue sooner"
 		}
 		switch {
 		case l.OverLimit && l.Status != Regressed:

@@ -152,7 +152,11 @@ func settleResponses(p *payload) {
 			return
 		}
 	}
-	switch reason := p.response.reason; {
+	reason := p.response.reason
+	if !incomplete && !p.failed {
+		reason = nil // clients go by the status
+	}
+	switch {
 	case string(p.Text(reason)) == "max_output_tokens", incomplete && !reason.HasText():
 		p.finished(finishLength)
 	case reason.HasText():

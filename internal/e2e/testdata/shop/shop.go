@@ -50,6 +50,8 @@ func New(upstream, variant string) http.Handler {
 			mu.Unlock()
 		case "sleep":
 			time.Sleep(5 * time.Millisecond)
+		case "creep 1", "creep 2":
+			time.Sleep(time.Duration(variant[6]-'0') * 700 * time.Microsecond)
 		case "crawl":
 			time.Sleep(300 * time.Millisecond)
 		case "spin":
