@@ -3,6 +3,7 @@
 package e2e_test
 
 import (
+	"os"
 	"path/filepath"
 	"runtime"
 	"testing"
@@ -106,6 +107,20 @@ func TestKeptBodiesFailAndBoundedCachesPass(t *testing.T) {
 	}
 	s.change("hoard")
 	s.fails(s.test("TestRetained"), `retained-B/req .* regressed`, "why: A leak")
+}
+
+func TestALeakBesideACacheFails(t *testing.T) {
+	usertest.Long(t)
+	s := newShop(t)
+	for before, after := range map[string]string{"ring": "hoard", "large ring": "large ring and hoard"} {
+		require.NoError(t, os.RemoveAll(filepath.Join(s.dir, "baselines")))
+		s.change(before)
+		s.record("TestRetained")
+		assert.Equal(t, before != "ring", s.figures("TestRetained", metrics.Filling)[""] > 0)
+		s.passes(s.test("TestRetained"), "TestRetained: pass")
+		s.change(after)
+		s.fails(s.test("TestRetained"), `retained-B/req .* regressed`)
+	}
 }
 
 func TestWorkHoldsOnAnotherArchitecture(t *testing.T) {

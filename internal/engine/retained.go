@@ -18,6 +18,8 @@ const (
 	mostRequests = 32_000
 	mostGrowth   = 1 << 30
 	mostCPU      = time.Minute
+	// A cache that takes more requests than this to fill is too slow to fill in each run.
+	quickFill = 4000
 )
 
 // KeepNothing makes a mock whose own memory does not grow with the requests that it serves.
@@ -30,42 +32,52 @@ func KeepNothing(cfg *mockserver.Config) {
 	}
 }
 
-// Retained returns the bytes of live heap that each request of w leaves behind for good. It
-// needs the simulated clock, and mocks that [KeepNothing]. A figure up to enough is taken at once.
+// A Retention is in bytes of live heap for each request.
+type Retention struct {
+	Retained float64 // stay for good
+	Filling  float64 // go to caches that have a bound, and take long to reach it
+}
+
+// Retention measures what w's requests leave behind. It needs the simulated clock, and mocks that [KeepNothing].
 //
-// In one round a cache that is filling looks like a leak. So a higher figure is measured again
-// after time has let entries expire, and again after many short requests have filled what has a bound.
-func (s *Stage) Retained(w load.Workload, enough float64) (float64, error) {
+// In one round a cache that is filling looks like a leak. So growth beyond what is known is measured
+// again after time has let entries expire, and again after many short requests have filled what has a bound.
+func (s *Stage) Retention(w load.Workload, known Retention) (Retention, error) {
 	w.API, w.Model, w.Warmup = s.API, cmp.Or(w.Model, s.Model), 0
-	h := &heap{stage: s}
+	h, enough := &heap{stage: s}, known.Retained
 	h.growth(w) // pools and connections come to be
-	growth := h.growth(w)
-	if growth > enough {
-		for range 2 { // the first lets all earlier entries expire
-			time.Sleep(longIdle)
-			growth = h.growth(w)
-		}
+	first := h.growth(w)
+	if beyond := max(0, first-1.1*known.Filling); beyond <= enough {
+		return Retention{beyond, min(first, known.Filling)}, h.err
+	}
+	var growth float64
+	for range 2 { // the first lets all earlier entries expire
+		time.Sleep(longIdle)
+		growth = h.growth(w)
 	}
 	if growth <= enough {
-		return growth, h.err
+		return Retention{Retained: growth}, h.err
 	}
 
-	var filling float64
+	var short float64
 	for start, cpu := h.live, cost.CPU(); h.err == nil; {
 		// Each batch doubles the count, so that a slice or map that grows in steps takes one.
-		filling = h.growth(w.Short(min(max(h.sent, 100), 1+int(mostGrowth/growth))))
-		if filling <= enough/4 || h.sent > mostRequests || h.live-start > mostGrowth || cost.CPU()-cpu > mostCPU {
+		short = h.growth(w.Short(min(max(h.sent, 100), 1+int(mostGrowth/growth))))
+		if short <= enough/4 || h.sent > mostRequests || h.live-start > mostGrowth || cost.CPU()-cpu > mostCPU {
 			break
 		}
 	}
 	// Whole replies then push the short ones out of a cache that counts its entries. That ends too.
-	for sent, limit := h.sent, h.sent; h.err == nil; {
-		growth = h.growth(w)
-		if growth <= enough || filling > enough/4 || h.sent-sent > limit {
+	for sent := h.sent; h.err == nil; {
+		if growth = h.growth(w); growth <= enough || short > enough/4 || h.sent > 2*sent {
 			break
 		}
 	}
-	return max(growth, filling), h.err
+	found := Retention{Retained: max(growth, short)}
+	if h.sent > quickFill && found.Retained <= enough {
+		found.Filling = first - found.Retained
+	}
+	return found, h.err
 }
 
 // A heap follows the live heap over batches of requests.

@@ -13,7 +13,7 @@ var informative = []string{
 	metrics.Stat("mean", metrics.TTFT), metrics.Stat("mean", metrics.Latency), metrics.Stat("max", metrics.Relay),
 	metrics.Stat("p50", metrics.Forward), metrics.Stat("p99", metrics.Forward),
 	metrics.CPUPerReq, metrics.CPUPerToken, metrics.CPUShare, metrics.HeapPerStream, metrics.TimePerOp, metrics.CPUPerOp,
-	metrics.OwnWorkPerReq, metrics.OwnWorkPerOp,
+	metrics.OwnWorkPerReq, metrics.OwnWorkPerOp, metrics.Filling,
 }
 
 // Reported is whether a metric goes into benchmark files when nobody asks for it.

@@ -17,7 +17,6 @@ import (
 	"github.com/goodput/goodput/internal/build"
 	"github.com/goodput/goodput/internal/child"
 	"github.com/goodput/goodput/internal/load"
-	"github.com/goodput/goodput/internal/metrics"
 	"github.com/goodput/goodput/internal/process"
 	"github.com/goodput/goodput/internal/report"
 	"github.com/goodput/goodput/internal/target"
@@ -67,8 +66,7 @@ type gate struct {
 	path   string // of the baseline
 	own    side
 
-	iterations map[string]int     // of a slice of each row of a benchmark, once known
-	retained   map[string]float64 // the baseline's, by row
+	iterations map[string]int // of a slice of each row of a benchmark, once known
 	report     report.Gate
 	measured   *baseline.File // the run that was judged last
 	recorded   string         // what an update did
@@ -168,10 +166,6 @@ func (g *gate) compareWithFile() error {
 	}
 	g.report.Against = g.report.Baseline
 	g.useIterationsOf(old)
-	g.retained = map[string]float64{}
-	for _, row := range old.Rows {
-		g.retained[row.Name] = row.Rounds[0].Values[metrics.Retained]
-	}
 	return g.exclusively(func() error {
 		_, err := g.judge(old, nil)
 		if err == nil {

@@ -4,8 +4,10 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"math"
+	"slices"
 
+	"github.com/goodput/goodput/internal/baseline"
+	"github.com/goodput/goodput/internal/engine"
 	"github.com/goodput/goodput/internal/load"
 	"github.com/goodput/goodput/internal/metrics"
 	"github.com/goodput/goodput/internal/verdict"
@@ -56,16 +58,24 @@ func (g *gate) pass(s *side, seed int) (pass, error) {
 
 // addRetained measures the heap that the last point's requests leave behind. That takes a round of its own.
 func (g *gate) addRetained(s *side, row string, values metrics.Set) error {
-	enough := float64(verdict.RetainedFloor)
-	if limit, limited := g.Rules.Limits[metrics.Retained]; limited {
-		enough = min(enough, max(limit, 1))
-	} else if g.Rules.Ignores(metrics.Retained) {
-		enough = math.MaxFloat64
-	} else {
-		enough += g.retained[row]
+	known, compared := engine.Retention{Retained: verdict.RetainedFloor}, !g.Rules.Ignores(metrics.Retained)
+	if old, err := baseline.Read(g.path); err == nil && !g.env.update {
+		if i := slices.IndexFunc(old.Rows, func(r baseline.Row) bool { return r.Name == row }); i >= 0 {
+			recorded := old.Rows[i].Rounds[0].Values
+			retained, has := recorded[metrics.Retained]
+			known.Retained, known.Filling = known.Retained+retained, recorded[metrics.Filling]
+			compared = compared && (has || g.env.base != "")
+		}
 	}
-	out, err := g.ask(s, assignment{Point: g.lastPoint(), Retained: enough})
-	values[metrics.Retained] = out.Retained
+	if limit, limited := g.Rules.Limits[metrics.Retained]; limited {
+		known.Retained = min(known.Retained, limit)
+	} else if !compared {
+		return nil
+	}
+	out, err := g.ask(s, assignment{Point: g.lastPoint(), Retention: &known})
+	if values[metrics.Retained] = out.Retention.Retained; out.Retention.Filling > 0 {
+		values[metrics.Filling] = out.Retention.Filling
+	}
 	return err
 }
 

@@ -26,13 +26,13 @@ type assignment struct {
 	Point      int     // of the sweep
 	Rate       float64 // of a capacity trial
 	Round      uint64
-	Describe   bool           // add the settings and a trace
-	Iterations map[string]int // of a slice of each row of a benchmark, where known
-	Count      bool           // count a benchmark's work, and do not time it
-	Sample     float64        // add the work sites; this is about the round's work
-	Retained   float64        // measure only the heap that requests leave behind, with care if it is more than this
-	Sites      bool           // add the allocation sites; the figures are then distorted
-	CPUProfile string         // write a profile there, likewise
+	Describe   bool              // add the settings and a trace
+	Iterations map[string]int    // of a slice of each row of a benchmark, where known
+	Count      bool              // count a benchmark's work, and do not time it
+	Sample     float64           // add the work sites; this is about the round's work
+	Retention  *engine.Retention // measure only that; this much of it is known
+	Sites      bool              // add the allocation sites; the figures are then distorted
+	CPUProfile string            // write a profile there, likewise
 	Surveys    []load.Survey
 }
 
@@ -48,7 +48,7 @@ type answer struct {
 	Trace          []report.Request
 	Sites          []baseline.Site
 	Work           []baseline.WorkSite
-	Retained       float64
+	Retention      engine.Retention
 }
 
 // work runs one round in this process.
@@ -63,7 +63,7 @@ func (s Spec) work(ctx context.Context, t *testing.T, a assignment, reply func(a
 		w = w.Trial(cmp.Or(a.Rate, w.Capacity.Min, 1))
 	}
 	options := target.Options{Round: a.Round}
-	if a.Retained > 0 {
+	if a.Retention != nil {
 		options.Rewrite = engine.KeepNothing
 	}
 	return engine.Open(ctx, t, s.Target, w, options, func(stage *engine.Stage) (err error) {
@@ -75,8 +75,8 @@ func (s Spec) work(ctx context.Context, t *testing.T, a assignment, reply func(a
 		switch {
 		case a.CPUProfile != "":
 			return profileCPU(stage, w)
-		case a.Retained > 0:
-			if out.Retained, err = stage.Retained(w, a.Retained); err == nil {
+		case a.Retention != nil:
+			if out.Retention, err = stage.Retention(w, *a.Retention); err == nil {
 				reply(out)
 			}
 			return err

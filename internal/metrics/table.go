@@ -62,6 +62,7 @@ const (
 	BytesPerToken  = "B/tok"
 	HeapPerStream  = "heap-B/stream"
 	Retained       = "retained-B/req"
+	Filling        = "filling-B/req"
 	WorkPerReq     = "work/req"
 	OwnWorkPerReq  = "own-work/req"
 	CPUPerReq      = "cpu-sec/req"
@@ -142,6 +143,7 @@ var table = func() []Def {
 		Def{Name: BytesPerToken, Family: Bytes, Gated: true},
 		Def{Name: HeapPerStream, Family: Bytes},
 		Def{Name: Retained, Family: Bytes, Gated: true},
+		Def{Name: Filling, Family: Bytes},
 		Def{Name: WorkPerReq, Family: Work, Gated: true},
 		Def{Name: OwnWorkPerReq, Family: Work},
 		Def{Name: CPURatio, Family: CPU, Gated: true},

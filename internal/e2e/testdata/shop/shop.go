@@ -27,6 +27,7 @@ func New(upstream, variant string) http.Handler {
 	transport.MaxIdleConnsPerHost = 100
 	var mu sync.Mutex
 	var kept [][]byte
+	large, requestCount := new([2500][]byte), 0
 	expiring := map[*http.Request][]byte{}
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		body, _ := io.ReadAll(r.Body)
@@ -65,6 +66,11 @@ func New(upstream, variant string) http.Handler {
 		case "hoard", "ring":
 			if kept = append(kept, body); variant == "ring" && len(kept) > 300 {
 				kept = append(kept[:0], kept[1:]...)
+			}
+		case "large ring", "large ring and hoard":
+			large[requestCount%len(large)] = body
+			if requestCount++; variant != "large ring" {
+				kept = append(kept, bytes.Clone(body))
 			}
 		case "expiring":
 			expiring[r] = body
