@@ -50,14 +50,14 @@ func GrownWork(l Line, old, now []baseline.WorkSite) []string {
 		if c.is <= c.was || i > 0 && c.is-c.was < notable {
 			break
 		}
-		text := fmt.Sprintf("%s does more work: %s → %s %s", c.name, rounded(c.was), rounded(c.is), label(l.Row, strings.TrimPrefix(l.Metric, "own-")))
+		parts := []string{fmt.Sprintf("%s does more work: %s → %s %s", c.name, rounded(c.was), rounded(c.is), label(l.Row, strings.TrimPrefix(l.Metric, "own-")))}
 		callees := slices.SortedFunc(maps.Keys(c.callees), func(a, b string) int { return cmp.Or(cmp.Compare(c.callees[b], c.callees[a]), cmp.Compare(a, b)) })
 		for _, callee := range callees[:min(mostCallees, len(callees))] {
 			if growth := c.callees[callee]; growth >= max((c.is-c.was)/5, l.Old/200) {
-				text += fmt.Sprintf(", +%s in %s", rounded(growth), callee)
+				parts = append(parts, fmt.Sprintf("+%s in %s", rounded(growth), callee))
 			}
 		}
-		lines = append(lines, text)
+		lines = append(lines, strings.Join(parts, ", "))
 	}
 	return lines
 }
