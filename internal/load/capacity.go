@@ -6,8 +6,8 @@ import (
 	"math"
 )
 
-// searchPrecision is well inside a gate's tolerance of 1%.
-const searchPrecision = 1.0025
+// SearchPrecision is the ratio of rates at which a search ends, well inside a gate's tolerance of 1%.
+const SearchPrecision = 1.0025
 
 func (c Capacity) bounds() (low, high float64) { return cmp.Or(c.Min, 1), cmp.Or(c.Max, 100_000) }
 
@@ -17,26 +17,26 @@ func (w Workload) Trial(rate float64) Workload {
 	return w
 }
 
-// Search returns the highest rate at which try reports a share of at least
-// c.Share, to within 0.25%. It doubles the rate from c.Min until a trial falls
-// short, then bisects; the last trial that passed is the one at the result.
+// Search returns the highest rate at which try reports no shortfall, to within
+// 0.25%. It doubles the rate from c.Min until a trial falls short, then bisects;
+// the last trial that passed is the one at the result.
 //
 // It is an error if the lowest rate fails or the highest passes, since the
 // capacity is then unknown.
-func Search(c Capacity, try func(rate float64) (share float64, err error)) (float64, error) {
+func Search(c Capacity, try func(rate float64) (shortfall string, err error)) (float64, error) {
 	rate, limit := c.bounds()
 	passed, failed := 0.0, math.Inf(1)
-	for failed > passed*searchPrecision {
-		share, err := try(rate)
+	for failed > passed*SearchPrecision {
+		shortfall, err := try(rate)
 		switch {
 		case err != nil:
 			return 0, err
-		case share >= c.Share && rate == limit:
+		case shortfall == "" && rate == limit:
 			return 0, fmt.Errorf("the SLO is still met at %g requests/s, the search's highest rate: raise it, or send more requests in each trial", rate)
-		case share >= c.Share:
+		case shortfall == "":
 			passed = rate
 		case passed == 0:
-			return 0, fmt.Errorf("only %.1f%% of requests meet the SLO at %g requests/s, the search's lowest rate; %g%% must", 100*share, rate, 100*c.Share)
+			return 0, fmt.Errorf("%s at %g requests/s, the search's lowest rate", shortfall, rate)
 		default:
 			failed = rate
 		}

@@ -16,6 +16,7 @@ type Summary struct {
 	Tokens       int           // of the ok requests
 	Estimated    bool          // some tokens were counted as events, for want of usage
 	Span         time.Duration // from the first origin to the last end
+	Pace         Pace          // of an open loop as a whole
 
 	Outcomes map[wire.Outcome]int
 	Messages map[wire.Outcome]string // the first of each outcome
@@ -33,6 +34,7 @@ type Collector struct {
 	kinds map[string]*tally // empty without a mix
 
 	first, last time.Time // the first origin and the last end
+	pacer       pacer
 }
 
 // NewCollector returns a collector for one point of a workload.
@@ -57,6 +59,9 @@ func (c *Collector) Add(s *load.Sample) {
 	}
 	if end := s.End.Add(-s.Stopped); end.After(c.last) {
 		c.last = end
+	}
+	if s.Planned && s.Outcome == wire.OK {
+		c.pacer.add(s)
 	}
 	good := s.Meets(c.slos[s.Kind])
 	c.all.add(s, good)
@@ -97,6 +102,7 @@ func (c *Collector) AddUpstream(kind string, u Upstream) {
 func (c *Collector) Summary() Summary {
 	span := c.last.Sub(c.first)
 	s := c.all.summary(span)
+	s.Pace = c.pacer.pace()
 	if len(c.kinds) > 0 {
 		s.Kinds = map[string]Summary{}
 		for name, t := range c.kinds {
