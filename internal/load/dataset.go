@@ -19,6 +19,7 @@ type record struct {
 	inputTokens int    // in a trace
 	blocks      []uint64
 	timed       bool
+	unitAssumed bool // nothing says what unit its timestamp is in
 }
 
 // A format reads records one at a time.

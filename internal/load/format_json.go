@@ -22,6 +22,7 @@ type jsonFormat struct {
 	decoder *json.Decoder
 	array   bool
 	start   int64
+	unit    time.Duration // of the timestamps; the first one decides it
 	lineAt  func(offset int64) int
 }
 
@@ -58,7 +59,29 @@ func (f *jsonFormat) next() (record, error) {
 	if err != nil {
 		return record{}, err
 	}
-	return r.record()
+	out, err := r.record()
+	if err == nil {
+		f.stamp(&out, &r)
+	}
+	return out, err
+}
+
+// stamp gives a record its time, if it has one. Timestamps are milliseconds, except
+// in Qwen-Bailian's traces and where they are Unix times in seconds, from 2001 to 2096.
+func (f *jsonFormat) stamp(r *record, j *jsonRecord) {
+	stamp, err := strconv.ParseFloat(string(j.Timestamp), 64)
+	if err != nil {
+		return
+	}
+	if f.unit == 0 {
+		f.unit = time.Millisecond
+		if j.ParentChatID != nil && j.InputLength != nil || stamp >= 1e9 && stamp < 4e9 {
+			f.unit = time.Second
+		}
+	}
+	if at := stamp * float64(f.unit); math.Abs(at) < 4e18 {
+		r.timed, r.unitAssumed, r.turns[0].at = true, f.unit == time.Millisecond, time.Duration(math.Round(at))
+	}
 }
 
 type jsonRecord struct {
@@ -69,6 +92,7 @@ type jsonRecord struct {
 	OutputLength            *float64          `json:"output_length"`
 	InputLength             *float64          `json:"input_length"`
 	HashIDs                 []json.RawMessage `json:"hash_ids"`
+	ParentChatID            json.RawMessage   `json:"parent_chat_id"` // marks a Qwen-Bailian trace
 }
 
 type jsonMessage struct {
@@ -140,9 +164,6 @@ func (j *jsonRecord) record() (r record, err error) {
 	}
 	if err != nil {
 		return record{}, err
-	}
-	if ms, err := strconv.ParseFloat(string(j.Timestamp), 64); err == nil && math.Abs(ms) < 4e12 {
-		r.timed, r.turns[0].at = true, time.Duration(math.Round(ms*1e6))
 	}
 	if n := cmp.Or(j.OutputTokens, j.OutputLength); n != nil {
 		r.turns[0].maxTokens, err = tokenCount("the output length", *n)

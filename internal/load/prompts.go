@@ -14,8 +14,7 @@ import (
 
 const (
 	defaultPromptTokens = 8
-	tagTokens           = 4   // ahead of a file's prompt, to keep it out of the server's cache
-	blockTokens         = 512 // in one of a Mooncake trace's blocks
+	tagTokens           = 4 // ahead of a file's prompt, to keep it out of the server's cache
 )
 
 // A turn is what one request adds to its conversation.
@@ -40,6 +39,7 @@ type source struct {
 	lastPrefix string
 
 	file    *dataset
+	block   int    // tokens for each of a trace's ids
 	pass    uint64 // times that the file has been read to its end
 	pending []turn // what is left of a record's conversation
 }
@@ -146,6 +146,13 @@ func (s *source) record() (record, error) {
 		s.close()
 		s.pass++
 	}
+	if s.block == 0 {
+		survey, err := surveyFile(s.File)
+		if err != nil {
+			return record{}, err
+		}
+		s.block = survey.BlockTokens
+	}
 	var err error
 	if s.file, err = openDataset(s.File); err != nil {
 		return record{}, err
@@ -158,7 +165,7 @@ func (s *source) traceText(r record, key uint64) string {
 	phrases := make([]phrase, 0, len(r.blocks)+1)
 	left := r.inputTokens
 	for _, id := range r.blocks {
-		n := min(left, blockTokens)
+		n := min(left, s.block)
 		phrases = append(phrases, phrase{derive(key, forBlocks), id, n})
 		left -= n
 	}

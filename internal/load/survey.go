@@ -11,11 +11,17 @@ import (
 
 // A Survey is what one reading of a whole data file found.
 type Survey struct {
-	File    fileVersion
-	Records int
-	Length  time.Duration // from the first timestamp to the last
-	untimed error         // why its times cannot be replayed
+	File        fileVersion
+	Records     int
+	Length      time.Duration // from the first timestamp to the last
+	BlockTokens int           // what each of a trace's hash_ids stands for
+	unitInDoubt bool          // its timestamps are read as milliseconds, but look like seconds
+	untimed     error         // why its times cannot be replayed
 }
+
+// doubtfulGap is the mean gap below which a trace that is unlike Mooncake's, by
+// its block size or by fractions in its timestamps, may well be in seconds.
+const doubtfulGap = 10 * time.Millisecond
 
 type fileVersion struct {
 	Path           string
@@ -59,9 +65,13 @@ func surveyFile(path string) (Survey, error) {
 	defer d.close()
 	s := Survey{File: version}
 	var first time.Duration
+	blocks, assumed, fractions := newBlockFit(), false, false
 	for ; ; s.Records++ {
 		r, err := d.next()
 		if errors.Is(err, io.EOF) {
+			s.BlockTokens = blocks.size()
+			s.unitInDoubt = assumed && (fractions || s.BlockTokens != mooncakeBlock) &&
+				s.Length > 0 && s.Length < time.Duration(s.Records-1)*doubtfulGap
 			surveys.Store(version, s)
 			return s, nil
 		}
@@ -69,6 +79,8 @@ func surveyFile(path string) (Survey, error) {
 			return Survey{}, err
 		}
 		at := r.turns[0].at
+		blocks.add(r.inputTokens, len(r.blocks))
+		assumed, fractions = r.unitAssumed, fractions || at%time.Millisecond != 0
 		if s.Records == 0 {
 			first = at
 		}

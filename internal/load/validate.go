@@ -271,6 +271,8 @@ func (c *checker) plan(w Workload) {
 	case w.Arrivals == Trace:
 		s, _ := surveyFile(w.Prompts.File) // its error has been reported
 		c.fail("Prompts.File", s.untimed)
+		c.refuse(s.unitInDoubt && w.Speed == 0, "Speed",
+			"is needed: the trace's %d requests take %v if its timestamps are milliseconds; give 1 if they are, or 0.001 if they are seconds", s.Records, s.Length)
 		c.refuse(s.Records <= w.Warmup, "Warmup", "takes all %d records of the trace: nothing to send", s.Records)
 		c.refuse(s.Length.Seconds() > maxSchedule.Seconds()*w.speed(), "Arrivals", "the trace would last over a year")
 	case len(w.Stages) > 0:
