@@ -45,6 +45,8 @@ type client struct {
 	onOutput  func(time.Time, int) bool
 	hangAfter int       // events; 0 for never
 	readUntil time.Time // when a slow reader finished with the last event
+
+	complete func(*wire.Reply) // set by the sender if trailers are still to come; it waits for them
 }
 
 func (p *phase) newClient() *client {
@@ -137,8 +139,27 @@ func (c *client) request(index int, t turn, planned time.Time) bool {
 	} else if t.opens && len(c.turns) > 1 {
 		c.history = t.messages[:len(t.messages)-1]
 	}
-	c.deliver(s)
+	if c.complete != nil {
+		c.deliverLater(*s)
+	} else {
+		c.deliver(s)
+	}
 	return true
+}
+
+// deliverLater delivers a sample once its trailers have come, without holding up the client.
+// The stream takes the client's context with it, so that a later request's timeout cannot end it.
+func (c *client) deliverLater(s Sample) {
+	s.Marks = slices.Clone(s.Marks)
+	complete, cancel := c.complete, c.cancel
+	c.cancel = nil
+	c.incomplete.Go(func() {
+		if cancel != nil {
+			defer cancel()
+		}
+		complete(&s.Reply)
+		c.deliver(&s)
+	})
 }
 
 func (c *client) prepare(index int, t turn) {
@@ -165,7 +186,7 @@ func (c *client) prepare(index int, t turn) {
 // exchange sends the call under the workload's limits, and names the outcome if one of them ended it.
 func (c *client) exchange(sent time.Time, hangsUp bool) {
 	limit, expiry := c.call.Timeout, wire.Timeout
-	c.hangAfter, c.readUntil = 0, time.Time{}
+	c.hangAfter, c.readUntil, c.complete = 0, time.Time{}, nil
 	if h := c.kind.HangUp; hangsUp {
 		c.hangAfter = h.AfterTokens
 		if h.After > 0 && h.After <= limit {

@@ -1,7 +1,6 @@
 package load
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"crypto/tls"
@@ -9,14 +8,13 @@ import (
 	"encoding/base64"
 	"errors"
 	"fmt"
-	"io"
 	"maps"
 	"math"
 	"net"
 	"net/http"
-	"net/http/httptrace"
 	"net/url"
 	"os"
+	"slices"
 	"strconv"
 	"strings"
 	"sync"
@@ -51,7 +49,7 @@ type HTTP struct {
 
 	drains  sync.WaitGroup
 	lingers atomic.Bool // the last stream stayed open after its terminator
-	closes  atomic.Bool // the server closes its connection after a stream, unannounced
+	reuse   reusePolicy
 }
 
 // NewHTTP checks the endpoint and the workload. The API is the workload's, or
@@ -73,6 +71,7 @@ func NewHTTP(e Endpoint, w Workload) (*HTTP, error) {
 		return nil, err
 	}
 	h.options = wire.Options{API: w.API, MaxBytes: w.MaxBytes, AcceptMissingDone: w.AcceptMissingDone, Accept: w.Accept, Scrub: h.Scrub}
+	h.reuse.unsure.Store(slices.ContainsFunc(w.Kinds(), func(k Kind) bool { return k.Stream }))
 
 	own := http.Header{"Content-Type": {"application/json"}, "User-Agent": {"goodput"}}
 	if e.Key != "" {
@@ -185,35 +184,12 @@ func (h *HTTP) Send(ctx context.Context, c *Call, onOutput func(at time.Time, to
 	o.Stream, o.Keep, o.OnOutput = c.Stream, c.Keep, onOutput
 	reply := wire.Read(resp, o)
 	if c.Stream && (reply.Outcome == wire.OK || reply.Outcome == wire.EmptyResponse) {
-		h.drain(c, resp.Body, hangUp)
+		h.finish(c, resp, hangUp, &reply)
 	} else {
 		resp.Body.Close()
 		hangUp()
 	}
 	return h.clean(reply)
-}
-
-// post sends the request. llama.cpp closes its connection after each stream
-// although it promises to keep it, and a request that takes that connection in
-// the meantime is never read. Once such a server has named itself, streams give
-// their connections up, and a request that is lost on an earlier one is sent again.
-func (h *HTTP) post(ctx context.Context, request http.Request, body []byte, stream bool) (*http.Response, error) {
-	for {
-		ctx, reused := ctx, (*atomic.Bool)(nil)
-		if h.closes.Load() {
-			seen := new(atomic.Bool)
-			ctx = httptrace.WithClientTrace(ctx, &httptrace.ClientTrace{GotConn: func(c httptrace.GotConnInfo) { seen.Store(c.Reused) }})
-			reused, request.Close = seen, stream
-		}
-		request.Body = io.NopCloser(bytes.NewReader(body))
-		resp, err := h.do(request.WithContext(ctx))
-		if err == nil && stream && resp.ProtoMajor == 1 && resp.Header.Get("Server") == "llama.cpp" {
-			h.closes.Store(true)
-		}
-		if err == nil || reused == nil || !reused.Load() || ctx.Err() != nil {
-			return resp, err
-		}
-	}
 }
 
 // bodySize is enough for most bodies, escapes included.
@@ -230,37 +206,4 @@ func withoutURL(err error) error {
 		return wrapped.Err
 	}
 	return err
-}
-
-// What follows a terminator is read for the sake of the connection, within these bounds.
-const (
-	drainWait  = 50 * time.Millisecond
-	drainLimit = time.Second
-	drainBytes = 256 << 10
-)
-
-// drain reads the rest of a finished stream in the background. The client
-// waits a moment for that, or its next request would dial again, but not if
-// this server is known to hold its streams open.
-func (h *HTTP) drain(c *Call, body io.ReadCloser, hangUp context.CancelFunc) {
-	start, drained := time.Now(), make(chan struct{})
-	h.drains.Go(func() {
-		defer close(drained)
-		defer hangUp()
-		defer time.AfterFunc(drainLimit, hangUp).Stop()
-		_, _ = io.CopyN(io.Discard, body, drainBytes) // a failure costs only the connection
-		body.Close()
-		h.lingers.Store(time.Since(start) >= drainWait)
-	})
-	if c.client == nil || h.lingers.Load() {
-		return
-	}
-	c.client.awaitClose(drained, drainWait)
-	if time.Since(start) >= drainWait {
-		select {
-		case <-drained:
-		default:
-			h.lingers.Store(true)
-		}
-	}
 }

@@ -7,10 +7,8 @@ import (
 	"io"
 	"net"
 	"net/http"
-	"net/http/httptest"
 	"net/url"
 	"strings"
-	"sync"
 	"sync/atomic"
 	"testing"
 	"testing/synctest"
@@ -269,25 +267,3 @@ func TestPredictUsesTheUsersRule(t *testing.T) {
 }
 
 // llama.cpp closes a connection after a stream, and the next request may already be on it.
-func TestOnlyLlamaCppHasALostRequestSentAgain(t *testing.T) {
-	for name, wantOK := range map[string]int{"llama.cpp": 6, "other": 3} {
-		var mu sync.Mutex
-		used := map[string]bool{}
-		server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-			mu.Lock()
-			defer mu.Unlock()
-			if used[r.RemoteAddr] {
-				panic(http.ErrAbortHandler)
-			}
-			used[r.RemoteAddr] = true
-			w.Header().Set("Server", name)
-			fmt.Fprint(w, `data: {"choices":[{"delta":{"content":"a"}}]}`+"\n\ndata: [DONE]\n\n")
-		}))
-		w := load.Workload{Stream: true, Requests: 6}
-		h := connect(t, load.Endpoint{URL: server.URL + wire.Path(wire.Chat)}, w)
-		s, err := metrics.Measure(t.Context(), w, h, load.Options{})
-		server.Close()
-		require.NoError(t, err)
-		assert.Equal(t, wantOK, s.OK, name)
-	}
-}

@@ -25,8 +25,9 @@ type phase struct {
 	spares sync.Mutex
 	spare  []*client // without a job, in an unbounded loop
 
-	results sync.Mutex // guards the sink
-	clock   stopwatch
+	results    sync.Mutex     // guards the sink
+	incomplete sync.WaitGroup // samples that wait for their trailers
+	clock      stopwatch
 }
 
 // send runs a phase, whose requests are numbered from first.
@@ -47,6 +48,7 @@ func (r *run) send(pace Workload, first int) {
 	} else {
 		p.bounded()
 	}
+	p.incomplete.Wait()
 }
 
 // bounded runs a fixed number of clients, each taking a job when it is free.

@@ -67,18 +67,13 @@ func (s *Sample) TTFT() (time.Duration, bool) {
 	return s.Marks[0].At, true
 }
 
-// TPOT is a stream's time per token after the first, if there was a second.
-func (s *Sample) TPOT() (time.Duration, bool) {
-	if len(s.Marks) == 0 || s.Tokens < 2 {
-		return 0, false
-	}
-	return (s.Marks[len(s.Marks)-1].At - s.Marks[0].At) / time.Duration(s.Tokens-1), true
-}
-
 // Meets reports whether the request succeeded within every limit.
 func (s *Sample) Meets(slo SLO) bool {
 	within := func(d, limit time.Duration) bool { return limit == 0 || d <= limit }
 	ttft, ok := s.TTFT()
+	if !ok && s.Stream && slo.TTFT > 0 {
+		return false // its first token never came
+	}
 	if !ok {
 		ttft = s.Latency()
 	}

@@ -57,7 +57,7 @@ func TestOnlySuccessesFeedTheFigures(t *testing.T) {
 		"req/s": 1, "tok/s": 5, "tok/req": 5, "good-req/s": 0.5, "good-share": 0.2, "failed-share": 0.4,
 		"prompt-tok/req": 50, "cached-tok/req": 32,
 		"p50-latency-sec": 0.2, "p90-latency-sec": 0.28, "p99-latency-sec": 0.298, "max-latency-sec": 0.3,
-		"mean-ttft-sec": 0.03, "max-tpot-sec": 0.02, "mean-tpot-sec": 0.015,
+		"mean-ttft-sec": 0.03, "max-tpot-sec": 0.02, "mean-tpot-sec": 0.0175,
 		"p50-gap-sec": 0.03, "p50-longest-gap-sec": 0.045,
 	} {
 		assert.InDelta(t, want, s.Values[name], 1e-12, name)

@@ -59,7 +59,7 @@ func (p *payload) choice(index int, output func(*payload, []byte) bool) {
 	p.expect('{', "a choice")
 	for key := range p.Fields {
 		if output(p, key) {
-			p.native = true
+			p.native, p.chosen = true, true
 			continue
 		}
 		switch string(key) {
@@ -78,6 +78,7 @@ func (p *payload) choice(index int, output func(*payload, []byte) bool) {
 	}
 	p.started |= 1 << (index % 64)
 	if reason.HasText() {
+		p.chosen = true
 		p.stopped |= 1 << (index % 64)
 		p.finished(reason)
 	}

@@ -24,6 +24,7 @@ type value = jsonscan.Value
 type facts struct {
 	known    bool   // has a top-level member that marks this API
 	native   bool   // has the member in which this API puts output
+	chosen   bool   // has a choice or an output item, even an empty one
 	alien    bool   // looks like another API's
 	wrong    string // a member that we use and that holds the wrong type
 	others   int    // top-level members that are neither this API's nor part of an error

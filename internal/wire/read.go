@@ -38,9 +38,11 @@ type tally struct {
 	events, total    int  // output-bearing events, and their decoded bytes
 	filled           bool // there is output that no event counted
 	native, alien    bool
+	chosen           bool
 	started, stopped uint64
 	finish           string
 	usage            usage
+	outline          Outline
 	kept             keeper
 	keptBytes        int
 }
@@ -49,6 +51,7 @@ var readers = sync.Pool{New: func() any { return new(reader) }}
 
 // Read reads a response as far as its verdict, which for a healthy stream is the terminator.
 // It neither drains nor closes the body, and the request's context bounds its time.
+// A stream's trailers come after that, and are left to the caller.
 // A body in gzip is decoded, whether or not that was asked for.
 func Read(resp *http.Response, o Options) Reply {
 	r := readers.Get().(*reader)
@@ -66,11 +69,16 @@ func Read(resp *http.Response, o Options) Reply {
 	if r.outcome == OK && !r.payload.stream {
 		reply.Server = r.payload.timings
 	}
-	reply.Server = withServerTiming(reply.Server, resp.Header["Server-Timing"])
-	reply.Server = withServerTiming(reply.Server, resp.Trailer["Server-Timing"])
+	reply.AddTimings(resp.Header)
+	if !r.payload.stream {
+		reply.AddTimings(resp.Trailer)
+	}
 	r.release()
 	return reply
 }
+
+// AddTimings adds the Server-Timing entries of a header or trailer to r.Server.
+func (r *Reply) AddTimings(h http.Header) { r.Server = withServerTiming(r.Server, h["Server-Timing"]) }
 
 func (r *reader) begin(resp *http.Response, o Options) {
 	if o.MaxBytes <= 0 {
@@ -108,6 +116,9 @@ func (r *reader) report(reply *Reply) {
 	reply.ReasoningTokens, reply.TotalTokens = r.usage.reasoning, r.usage.total
 	if reply.Tokens == 0 && r.API != Predict && (r.events > 0 || r.filled) {
 		reply.Tokens, reply.Estimated = max(r.events, 1), true
+	}
+	if r.payload.stream {
+		reply.Outline = r.outline
 	}
 	reply.Finish = r.finish
 	if r.API == Responses && r.finish == "stop" && r.filled {
@@ -229,11 +240,12 @@ func (r *reader) apply() (output bool) {
 	r.usage.update(p.usage)
 	r.native, r.alien = r.native || p.native, r.alien || p.alien
 	r.started, r.stopped = r.started|p.started, r.stopped|p.stopped
-	r.filled = r.filled || p.filled
+	r.filled, r.chosen = r.filled || p.filled, r.chosen || p.chosen
 	r.noteFinish()
 	if p.terminal && r.events > 0 {
 		return false // it repeats what the deltas brought
 	}
+	words := 0
 	for _, piece := range p.pieces {
 		data := []byte(piece.data)
 		if piece.data.IsString() {
@@ -241,6 +253,9 @@ func (r *reader) apply() (output bool) {
 		}
 		if piece.kind <= argumentsPiece {
 			r.total += len(data)
+			if p.stream {
+				words += r.outline.words(piece.kind, data)
+			}
 		}
 		output = output || piece.kind < callIDPiece
 		r.filled = r.filled || piece.kind == announcedPiece
@@ -251,6 +266,7 @@ func (r *reader) apply() (output bool) {
 	}
 	if output {
 		r.events++
+		r.outline.addEvent(words)
 	}
 	return output
 }
@@ -276,6 +292,8 @@ func (r *reader) complete() {
 		r.decide(EmptyResponse, "the reply has no actions")
 	case r.events == 0 && !r.filled && r.usage.output == 0:
 		r.decide(EmptyResponse, "the reply has no output and no tokens")
+	case r.events == 0 && !r.filled && !r.chosen:
+		r.decide(EmptyResponse, "the reply counts tokens, but has no choice or output item")
 	default:
 		r.decide(OK, "")
 	}

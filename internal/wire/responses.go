@@ -42,7 +42,7 @@ func responsesField(p *payload, key []byte) bool {
 			case "name":
 				p.response.tool = p.Value()
 			case "type":
-				p.response.item = p.Value()
+				p.response.item, p.chosen = p.Value(), true
 			case "call_id":
 				p.response.callID = p.Value()
 			default:
@@ -95,7 +95,7 @@ func (p *payload) outputItem(slot int) {
 	for key := range p.Fields {
 		switch string(key) {
 		case "type":
-			kind = p.Value()
+			kind, p.chosen = p.Value(), true
 		case "content":
 			p.textContent()
 		case "summary":
@@ -152,6 +152,8 @@ func settleResponses(p *payload) {
 			return
 		}
 	}
+	// Hidden reasoning can use up the limit before there is an item.
+	p.chosen = p.chosen || incomplete
 	reason := p.response.reason
 	if !incomplete && !p.failed {
 		reason = nil // clients go by the status

@@ -83,7 +83,7 @@ func (a API) orChat() *dialect {
 type Outcome string
 
 const (
-	// OK is a 2xx reply that is well-formed and whole, with some output or counted tokens.
+	// OK is a 2xx reply that is well-formed and whole, with some output, or a choice and counted tokens.
 	OK Outcome = "ok"
 	// IncompleteStream is a body that ended cleanly before its terminator, or inside a payload.
 	IncompleteStream Outcome = "incomplete_stream"
@@ -94,7 +94,7 @@ const (
 	// MalformedResponse is a whole payload that is not the API's JSON, a stream in place of a
 	// plain reply or the reverse, or a reply past [Options.MaxBytes].
 	MalformedResponse Outcome = "malformed_response"
-	// EmptyResponse is a complete reply with no output and no tokens.
+	// EmptyResponse is a complete reply with no output, and either no tokens or no choice.
 	EmptyResponse Outcome = "empty_response"
 	// TransportError is a connection that failed.
 	TransportError Outcome = "transport_error"
@@ -161,6 +161,8 @@ type Reply struct {
 	Estimated bool
 	// These are the server's counts, or 0.
 	PromptTokens, CachedTokens, ReasoningTokens, TotalTokens int
+	// Outline is filled for a stream.
+	Outline Outline
 	// Finish is the last finish reason. A Responses status is given in the words of [Chat]:
 	// stop, tool_calls, length or content_filter. Like Content it is there to be compared, so
 	// [Options.Scrub] does not apply: whoever prints it must scrub it.
