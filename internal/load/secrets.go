@@ -9,7 +9,8 @@ import (
 	"github.com/goodput/goodput/internal/wire"
 )
 
-const redacted = "[redacted]"
+// Redacted stands in for a credential.
+const Redacted = "[redacted]"
 
 // A value that only might be a key is left alone below this length, or "?v=1" would blot out every 1.
 const shortestSecret = 4
@@ -39,7 +40,10 @@ func secretsOf(u *url.URL, key string, w Workload) *strings.Replacer {
 		decoded, _ := url.QueryUnescape(value)
 		maybe(value, decoded)
 	}
+	inBody := func(text string) { maybe(secret.WithoutPublic(secret.InJSON([]byte(text)), w.Model)...) }
+	inBody(w.Body)
 	for _, k := range append(w.Kinds(), Kind{Header: mergeHeaders(w.Header)}) {
+		inBody(k.Extra)
 		for name, values := range k.Header {
 			if slices.Contains(publicHeaders, name) {
 				continue
@@ -56,9 +60,9 @@ func secretsOf(u *url.URL, key string, w Workload) *strings.Replacer {
 	}
 
 	spellings := secret.Spellings(secrets)
-	pairs := []string{redacted, redacted} // scrubbing twice changes nothing
+	pairs := []string{Redacted, Redacted} // scrubbing twice changes nothing
 	for _, s := range spellings {
-		pairs = append(pairs, s, redacted)
+		pairs = append(pairs, s, Redacted)
 	}
 	if len(spellings) == 0 {
 		return nil
@@ -66,7 +70,8 @@ func secretsOf(u *url.URL, key string, w Workload) *strings.Replacer {
 	return strings.NewReplacer(pairs...)
 }
 
-// Scrub removes from text the key, the URL's user information, query values and key-like path segments, and the headers' values.
+// Scrub removes from text the key, the URL's user information, query values and key-like
+// path segments, the headers' values, and the credentials in Extra and Body.
 func (h *HTTP) Scrub(text string) string {
 	if h.secrets == nil || text == "" {
 		return text
