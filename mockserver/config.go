@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"log"
 	"net/http"
 	"net/url"
 	"time"
@@ -126,6 +127,17 @@ type Recorder struct {
 	To io.Writer
 	// Transport reaches the server. Nil means http.DefaultTransport.
 	Transport http.RoundTripper
+	// OnError is called at once if a write to To fails. Requests still reach the
+	// server, but no more are recorded. Nil means the standard logger.
+	OnError func(error)
+}
+
+func (r *Recorder) report(err error) {
+	if r.OnError != nil {
+		r.OnError(err)
+	} else {
+		log.Printf("mockserver: %v; nothing more is recorded", err)
+	}
 }
 
 const (

@@ -37,8 +37,12 @@ func isWhole(path string, stream bool, e *tape.Exchange) bool {
 }
 
 // chunksFor returns how many chunks of a stream come before its output event n,
-// counted from 0, or hold all its output if it has fewer.
+// counted from 0, or hold all its output if it has fewer. In an API that
+// the mock does not speak, each chunk counts as output.
 func chunksFor(path string, e *tape.Exchange, n int) int {
+	if apiOf(path) == nil {
+		return min(n, len(e.Chunks))
+	}
 	_, events := judge(path, true, e)
 	switch {
 	case n < len(events):
@@ -73,7 +77,7 @@ func (x *Exchange) readRaw(contentType []string, chunks []tape.Chunk) {
 	if !x.Stream && size > 0 {
 		x.Sent = []Send{{At: x.Start.Add(chunks[len(chunks)-1].At), Bytes: size, Tokens: reply.Tokens}}
 	}
-	x.Whole = x.Whole && reply.Outcome == wire.OK
+	x.Whole = x.Whole && (reply.Outcome == wire.OK || apiOf(x.Path) == nil && x.Status/100 == 2)
 }
 
 // A chunkReader gives at most one chunk to each read.

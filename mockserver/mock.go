@@ -57,7 +57,7 @@ func newMock(cfg Config) (m *Mock, err error) {
 	}
 	switch r := cfg.Record; {
 	case r != nil:
-		m.recorder, err = tape.NewRecorder(r.Upstream, r.Transport, r.To)
+		m.recorder, err = tape.NewRecorder(r.Upstream, r.Transport, r.To, r.report)
 	case cfg.Replay != nil && cfg.Respond == nil && len(cfg.Script) == 0:
 		m.replay, err = tape.Parse(cfg.Replay)
 	}
@@ -242,6 +242,8 @@ func (x *call) check() *refusal {
 	case cfg.APIKey != "" && subtle.ConstantTimeCompare([]byte(x.Header.Get("Authorization")), []byte("Bearer "+cfg.APIKey)) == 0:
 		return &refusal{status: http.StatusUnauthorized, code: "invalid_api_key", message: "the Authorization header does not hold the right bearer token"}
 	case len(cfg.Models) == 0 || x.api.output == noTokens || slices.Contains(cfg.Models, x.Model):
+		return nil
+	case x.Model == "" && !x.hasRoute():
 		return nil
 	case x.Model == "":
 		return invalid("model", "is required")

@@ -33,7 +33,7 @@ func (x *call) replay() {
 		if x.Stream {
 			shape = "streamed"
 		}
-		x.refuse(&refusal{status: http.StatusNotFound, message: "the recording has no " + shape + " reply for " + x.Path})
+		x.refuse(&refusal{status: http.StatusNotFound, message: "the recording has no " + shape + " reply for " + x.r.Method + " " + x.Path})
 		return
 	}
 	x.extraHeaders[1] = e.Header
@@ -48,7 +48,9 @@ func (x *call) sendRaw(e *tape.Exchange, origin time.Duration) {
 	}
 	origin = x.due - e.HeaderAt // later, after a stall
 	var whole bool
-	if isStream(x.contentType) {
+	// Other APIs also stream in other formats, such as JSON Lines.
+	if isStream(x.contentType) || !x.hasRoute() && len(e.Chunks) > 1 {
+		x.length = -1
 		whole = x.sendRawStream(e)
 	} else {
 		for _, c := range e.Chunks {
@@ -111,7 +113,7 @@ func (x *call) record() {
 	}
 	// Many clients hang up at the terminator, which does not spoil the take.
 	if x.gone || x.ctx.Err() != nil {
-		if !isWhole(x.Path, x.Stream, &take.Exchange) {
+		if !errors.Is(err, io.EOF) && !isWhole(x.Path, x.Stream, &take.Exchange) {
 			x.gone = true
 			return
 		}

@@ -140,22 +140,38 @@ func TestRecordingHoldsNoCredentials(t *testing.T) {
 	assert.NotContains(t, replayed, "SECRET")
 }
 
-type fullDisk struct{ room int }
-
-func (d *fullDisk) Write(p []byte) (int, error) {
-	if d.room -= len(p); d.room < 0 {
-		return 0, errors.New("no space left")
-	}
-	return len(p), nil
+// A fullDisk takes what fits, and then fails.
+type fullDisk struct {
+	data []byte
+	room int
 }
 
-func TestLostRecordingIsAnError(t *testing.T) {
-	up := mockserver.Start(t, mockserver.Config{})
-	l := httptest.NewUnstartedServer(nil).Listener
-	s, err := mockserver.Serve(l, mockserver.Config{Record: &mockserver.Recorder{Upstream: up.URL, To: &fullDisk{50}, Transport: up.Client().Transport}})
+func (d *fullDisk) Write(p []byte) (int, error) {
+	n := min(len(p), d.room-len(d.data))
+	if d.data = append(d.data, p[:n]...); n < len(p) {
+		return n, errors.New("no space left")
+	}
+	return n, nil
+}
+
+func TestFullDiskIsReportedAtOnceAndKeepsWholeReplies(t *testing.T) {
+	up := mockserver.Start(t, mockserver.Config{Script: []mockserver.Reply{{Text: "first"}, {Text: strings.Repeat("long ", 2000)}}})
+	disk, reported := &fullDisk{room: 2000}, make(chan error, 3)
+	s, err := mockserver.Serve(httptest.NewUnstartedServer(nil).Listener, mockserver.Config{Record: &mockserver.Recorder{
+		Upstream: up.URL, To: disk, Transport: up.Client().Transport, OnError: func(err error) { reported <- err },
+	}})
 	require.NoError(t, err)
-	ask{}.send(s)
+	for _, reports := range []int{0, 1, 1} {
+		assert.Equal(t, wire.OK, ask{}.send(s).Outcome)
+		assert.Len(t, reported, reports)
+	}
 	assert.ErrorContains(t, s.Close(), "no space left")
+
+	replay := mockserver.Start(t, mockserver.Config{Replay: disk.data})
+	assert.Equal(t, []string{"first", "first"}, []string{ask{}.send(replay).Content.Text, ask{}.send(replay).Content.Text})
+	for cut := bytes.LastIndexByte(disk.data, '\n'); cut < len(disk.data); cut++ {
+		require.NoError(t, mockserver.Config{Replay: disk.data[:cut]}.Validate(), "cut at byte %d", cut)
+	}
 }
 
 // The file was recorded from llama.cpp's server, and must stay readable.
@@ -175,5 +191,6 @@ func TestVersion1Recording(t *testing.T) {
 	})
 	newer := bytes.Replace(recording, []byte(`"goodput_recording":1`), []byte(`"goodput_recording":2`), 1)
 	assert.ErrorContains(t, mockserver.Config{Replay: newer}.Validate(), "has version 2")
-	assert.ErrorContains(t, mockserver.Config{Replay: recording[:len(recording)-9]}.Validate(), "line 8")
+	damaged := bytes.Replace(recording, []byte("}]}\n"), []byte("\n"), 1)
+	assert.ErrorContains(t, mockserver.Config{Replay: damaged}.Validate(), "line 2")
 }

@@ -83,14 +83,21 @@ func (x *call) read() *refusal {
 		return &refusal{status: http.StatusRequestEntityTooLarge, code: "request_too_large", message: fmt.Sprintf("the body is over the limit of %d bytes", x.mock.cfg.MaxBody)}
 	case err != nil:
 		return &refusal{status: http.StatusBadRequest, message: "reading the body: " + err.Error()}
-	case api == nil || r.Method != http.MethodPost:
+	case api != nil && r.Method == http.MethodPost:
+		// A real server may have answered what the mock would refuse.
+		if refusal := x.parse(); refusal != nil && (x.mock.replay == nil || !x.mock.replay.Has(r.Method, x.Path, body)) {
+			return refusal
+		}
+	case x.mock.replay == nil && x.mock.recorder == nil:
 		return noRoute(r)
-	}
-	if refusal := x.parse(); refusal != nil {
-		return refusal
+	default:
+		x.Model, x.Stream = string(x.json.Text(x.member(body, "model"))), string(x.member(body, "stream")) == "true"
 	}
 	return x.check()
 }
+
+// hasRoute reports whether the request is for one of the mock's own APIs.
+func (x *call) hasRoute() bool { return x.r.Method == http.MethodPost && apiOf(x.Path) != nil }
 
 var errTooLarge = errors.New("too large")
 

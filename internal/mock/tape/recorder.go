@@ -21,6 +21,7 @@ const maxReply = 256 << 20
 type Recorder struct {
 	upstream  *url.URL
 	transport http.RoundTripper
+	onError   func(error)
 
 	mu  sync.Mutex
 	to  io.Writer
@@ -28,7 +29,8 @@ type Recorder struct {
 }
 
 // NewRecorder starts a recording. A nil transport means http.DefaultTransport.
-func NewRecorder(upstream string, transport http.RoundTripper, to io.Writer) (*Recorder, error) {
+// If a later write fails, the recording ends there, and onError is called once.
+func NewRecorder(upstream string, transport http.RoundTripper, to io.Writer, onError func(error)) (*Recorder, error) {
 	u, err := url.Parse(upstream)
 	if err != nil {
 		return nil, errors.Unwrap(err) // without the URL, which may hold a password
@@ -38,9 +40,8 @@ func NewRecorder(upstream string, transport http.RoundTripper, to io.Writer) (*R
 	}
 	// The requests bring /v1 with them, and an SDK's base URL has it too.
 	u.Path, u.RawPath = strings.TrimSuffix(strings.TrimSuffix(u.Path, "/"), "/v1"), ""
-	r := &Recorder{upstream: u, transport: transport, to: to}
-	r.write(preamble{version})
-	return r, r.Err()
+	r := &Recorder{upstream: u, transport: transport, onError: onError, to: to}
+	return r, r.write(preamble{version})
 }
 
 // Err returns the first error in writing the recording.
@@ -50,15 +51,17 @@ func (r *Recorder) Err() error {
 	return r.err
 }
 
-func (r *Recorder) write(v any) {
+// write adds a line. It returns only the first error, after which it writes no more.
+func (r *Recorder) write(v any) error {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if r.err != nil {
-		return
+		return nil
 	}
 	if err := json.NewEncoder(r.to).Encode(v); err != nil {
 		r.err = fmt.Errorf("writing the recording: %w", err)
 	}
+	return r.err
 }
 
 // A Take is an exchange that is being recorded. Its Exchange is filled in as the reply comes.
@@ -69,7 +72,7 @@ type Take struct {
 	body     io.ReadCloser
 	buf      []byte
 	size     int
-	secrets  []string
+	secrets  secrets
 }
 
 var hopByHop = []string{"Connection", "Keep-Alive", "Proxy-Authorization", "Proxy-Connection", "Te", "Trailer", "Upgrade", "Expect"}
@@ -97,7 +100,7 @@ func (r *Recorder) Forward(in *http.Request, body []byte, stream bool) (*Take, e
 	}
 	resp, err := r.transport.RoundTrip(out.WithContext(in.Context()))
 	if err != nil {
-		return nil, errors.New(string(mask([]byte(err.Error()), t.secrets)))
+		return nil, errors.New(t.secrets.maskText(err.Error()))
 	}
 	if coding := resp.Header.Get("Content-Encoding"); coding != "" && coding != "identity" {
 		resp.Body.Close()
@@ -107,7 +110,7 @@ func (r *Recorder) Forward(in *http.Request, body []byte, stream bool) (*Take, e
 	for name, values := range resp.Header {
 		if keepsHeader(name) {
 			for _, v := range values {
-				t.Header.Add(name, string(mask([]byte(v), t.secrets)))
+				t.Header.Add(name, t.secrets.maskText(v))
 			}
 		}
 	}
@@ -143,11 +146,13 @@ func (t *Take) Save() {
 		body = append(body, c.Data...)
 	}
 	// Masking the whole body finds a secret that spans two reads.
-	body = mask(body, t.secrets)
+	body = t.secrets.mask(body)
 	saved := t.Exchange
-	saved.Path, saved.Chunks = string(mask([]byte(t.Path), t.secrets)), slices.Clone(t.Chunks)
+	saved.Path, saved.Chunks = t.secrets.maskText(t.Path), slices.Clone(t.Chunks)
 	for i, c := range saved.Chunks {
 		saved.Chunks[i].Data, body = body[:len(c.Data)], body[len(c.Data):]
 	}
-	t.recorder.write(saved)
+	if err := t.recorder.write(saved); err != nil {
+		t.recorder.onError(err)
+	}
 }
