@@ -1,13 +1,17 @@
 package baseline
 
 import (
+	"bufio"
+	"fmt"
 	"maps"
+	"regexp"
 	"strings"
 
 	"golang.org/x/perf/benchfmt"
 	"golang.org/x/perf/benchunit"
 
 	"github.com/goodput/goodput/internal/metrics"
+	"github.com/goodput/goodput/internal/textfile"
 )
 
 // Results are what any file in Go benchmark format holds.
@@ -20,6 +24,20 @@ type Results struct {
 	Benchmarks []Benchmark
 	// Higher says, for each unit whose direction is known, whether higher is better.
 	Higher map[string]bool
+	// Skipped names each line of go test's output that starts like a result or
+	// a unit and is none, which is what a log line makes of it.
+	Skipped []string
+}
+
+// These stand for the test in the files of goodput bench and goodput predict.
+const (
+	BenchCommand   = "Bench"
+	PredictCommand = "Predict"
+)
+
+// LacksSettings reports whether the file is from a release whose commands wrote no settings.
+func (f *File) LacksSettings() bool {
+	return len(f.Settings) == 0 && (f.Test == BenchCommand || f.Test == PredictCommand)
 }
 
 // A Benchmark is a row under its full name, without "Benchmark".
@@ -30,9 +48,14 @@ type Benchmark struct {
 
 // ReadResults reads a baseline as [Read] does, or else the output of go test -bench.
 func ReadResults(path string) (*Results, error) {
-	text, err := readText(path)
+	data, err := textfile.Read(path)
 	if err != nil {
 		return nil, err
+	}
+	text := string(data)
+	if at := mergeConflict.FindStringIndex(text); at != nil {
+		return nil, fmt.Errorf("%s:%d: holds merge-conflict markers; take one side whole, or record it again",
+			path, 1+strings.Count(text[:at[0]], "\n"))
 	}
 	// A baseline that has lost one end is still known by the other.
 	if !strings.Contains(text, header) && !strings.Contains(text, "\n# clock: ") {
@@ -49,8 +72,33 @@ func ReadResults(path string) (*Results, error) {
 	return res, nil
 }
 
+// mergeConflict needs all three markers, since a log may have a line like any one of them.
+var mergeConflict = regexp.MustCompile(`(?ms)^<{7} .*^={7}\r?$.*^>{7} `)
+
+// withoutLogLines empties the lines that benchstat would warn about or stop at, and names them.
+func withoutLogLines(path, text string) (clean string, skipped []string) {
+	lines := strings.Split(text, "\n")
+	skip := func(i int) {
+		skipped = append(skipped, fmt.Sprintf("%s:%d: %.120q", path, i+1, strings.Join(strings.Fields(lines[i]), " ")))
+		lines[i] = ""
+	}
+	for i, line := range lines {
+		lines[i] = strings.TrimRight(line, " \t\r") // or "pkg: a " would name another package
+		if len(line) >= bufio.MaxScanTokenSize {
+			skip(i)
+		}
+	}
+	for r := benchfmt.NewReader(strings.NewReader(strings.Join(lines, "\n")), path); r.Scan(); {
+		if bad, ok := r.Result().(*benchfmt.SyntaxError); ok && lines[bad.Line-1] != "" {
+			skip(bad.Line - 1)
+		}
+	}
+	return strings.Join(lines, "\n"), skipped
+}
+
 func parseForeign(path, text string) (*Results, error) {
 	res := &Results{Setup: Setup{Wall: true}, Higher: map[string]bool{}}
+	text, res.Skipped = withoutLogLines(path, text)
 	index := map[[2]string]int{}
 	all := metrics.Set{}
 	units, err := scan(path, text, func(r *benchfmt.Result) error {

@@ -60,8 +60,9 @@ func CompareFiles(old, now string, r Rules) ([]Match, error) {
 	common := false
 	for _, p := range pairs {
 		v := p.judge(r)
-		// A clash of clocks leaves no lines, and explains itself better than the error below.
-		common = common || p.old.Setup.Wall != p.now.Setup.Wall || slices.ContainsFunc(v.Lines, func(l Line) bool { return l.OldRounds > 0 })
+		// A clash of clocks or settings leaves no lines, and explains itself better than the error below.
+		common = common || p.old.Setup.Wall != p.now.Setup.Wall || len(p.clashes()) > 0 ||
+			slices.ContainsFunc(v.Lines, func(l Line) bool { return l.OldRounds > 0 })
 		matches = append(matches, Match{p.name, v})
 	}
 	if !common {
@@ -90,12 +91,17 @@ func readSide(root string) (s side, isFile bool, err error) {
 		return nil, false, err
 	}
 	s = side{}
+	var skipped []string
 	read := func(name, file string) error {
 		res, err := baseline.ReadResults(file)
-		if err == nil && len(res.Benchmarks) > 0 {
+		if err != nil {
+			return err
+		}
+		if len(res.Benchmarks) > 0 {
 			s[name] = res
 		}
-		return err
+		skipped = append(skipped, res.Skipped...)
+		return nil
 	}
 	if info.IsDir() {
 		err = fs.WalkDir(os.DirFS(root), ".", func(name string, d fs.DirEntry, err error) error {
@@ -115,6 +121,9 @@ func readSide(root string) (s side, isFile bool, err error) {
 	}
 	if err == nil && len(s) == 0 {
 		err = fmt.Errorf("%s holds no results in Go benchmark format", root)
+		if len(skipped) > 0 {
+			err = fmt.Errorf("%w; %s", err, skipNotes(skipped)[0])
+		}
 	}
 	return s, !info.IsDir(), err
 }
@@ -177,19 +186,39 @@ func (s side) pool(names []string) *baseline.Results {
 	for _, name := range names {
 		all.Setup = s[name].Setup
 		all.Benchmarks = append(all.Benchmarks, s[name].Benchmarks...)
+		all.Skipped = append(all.Skipped, s[name].Skipped...)
 		maps.Copy(all.Higher, s[name].Higher)
 		delete(s, name)
 	}
 	return all
 }
 
+// sameGate reports whether goodput wrote both files, for the same test or command.
+func (p pair) sameGate() bool {
+	return p.old.Gate != nil && p.now.Gate != nil && p.old.Gate.Test == p.now.Gate.Test
+}
+
+// clashes names the settings that differ, if both files list theirs.
+func (p pair) clashes() (errs []string) {
+	if !p.sameGate() || p.old.Gate.LacksSettings() || p.now.Gate.LacksSettings() {
+		return nil
+	}
+	for _, diff := range baseline.DiffSettings(p.old.Gate.Settings, p.now.Gate.Settings) {
+		errs = append(errs, "the workloads differ: "+diff)
+	}
+	return errs
+}
+
 func (p pair) judge(r Rules) Verdict {
 	r.Old, r.New = p.old.Setup, p.now.Setup
 	var v Verdict
-	if old, now := p.old.Gate, p.now.Gate; old != nil && now != nil && old.Test == now.Test {
+	if old, now := p.old.Gate, p.now.Gate; p.sameGate() {
 		v = Judge(old.Rows, now.Rows, r)
-		for _, diff := range baseline.DiffSettings(old.Settings, now.Settings) {
-			v.Errors = append(v.Errors, "the workloads differ: "+diff)
+		if clashes := p.clashes(); len(clashes) > 0 {
+			v = Verdict{Errors: append(v.Errors, clashes...)} // no figure is better or worse than another workload's
+		}
+		if old.LacksSettings() || now.LacksSettings() {
+			v.Notes = append(v.Notes, "a file from an older goodput lists no settings, so the workloads and models were not compared")
 		}
 	} else {
 		if old == nil || now == nil { // go test's output names neither
@@ -200,5 +229,18 @@ func (p pair) judge(r Rules) Verdict {
 			v.Notes = append(v.Notes, note)
 		}
 	}
+	v.Notes = slices.Concat(v.Notes, skipNotes(p.old.Skipped), skipNotes(p.now.Skipped))
 	return Confirm(v, v)
+}
+
+// skipNotes names the first few lines that were skipped, and counts the rest.
+func skipNotes(lines []string) (notes []string) {
+	const shown = 3
+	for _, line := range lines[:min(len(lines), shown)] {
+		notes = append(notes, "skipped a line that is no result, at "+line)
+	}
+	if len(lines) > shown {
+		notes[shown-1] += fmt.Sprintf(", and %d more", len(lines)-shown)
+	}
+	return notes
 }
