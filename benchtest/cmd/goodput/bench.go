@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"flag"
@@ -10,6 +11,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/goodput/goodput/internal/baseline"
 	"github.com/goodput/goodput/internal/load"
 	"github.com/goodput/goodput/internal/metrics"
 	"github.com/goodput/goodput/internal/wire"
@@ -47,34 +49,29 @@ func (b *bench) run(ctx context.Context, _ []string, stdout, stderr io.Writer) (
 		return err
 	}
 	defer h.Close()
-	if err := b.records.open(w, ""); err != nil {
+	if err := b.records.open(w); err != nil {
 		return misuse{err}
 	}
-	defer func() { err = b.records.close("Bench", err) }()
+	defer func() { err = b.records.close(baseline.BenchCommand, err) }()
 
 	if b.wait > 0 {
 		if err := h.WaitReady(ctx, b.wait); err != nil {
 			return err
 		}
 	}
-	if w.Model == "" && h.API() != wire.Predict {
+	var served servedModel
+	if h.API() == wire.Predict {
+		served = discoverServed(ctx, h, w.Timeout)
+	} else if w.Model == "" {
 		w.Model = discoverModel(ctx, h, w.Timeout, stderr)
 	}
-	return b.levels(ctx, h, w, stdout, stderr)
-}
-
-// discoverModel may find none, since many servers need none, and one that does will say so.
-func discoverModel(ctx context.Context, h *load.HTTP, limit time.Duration, stderr io.Writer) string {
-	ctx, cancel := context.WithTimeout(ctx, limit)
-	defer cancel()
-	model, err := h.DiscoverModel(ctx)
-	if err != nil {
-		fmt.Fprintf(stderr, "goodput bench: sending no model, as --model is not set and the server named none: %v\n", err)
+	if err := b.records.describe(h, b.endpoint.Endpoint, w, served); err != nil {
+		return misuse{err}
 	}
-	return model
+	return b.levels(ctx, h, w, h.Scrub(cmp.Or(w.Model, served.Model)), stdout, stderr)
 }
 
-func (b *bench) levels(ctx context.Context, h *load.HTTP, w load.Workload, stdout, stderr io.Writer) error {
+func (b *bench) levels(ctx context.Context, h *load.HTTP, w load.Workload, model string, stdout, stderr io.Writer) error {
 	var failure error
 	for round := range b.records.rounds {
 		for _, p := range w.Points() {
@@ -87,6 +84,9 @@ func (b *bench) levels(ctx context.Context, h *load.HTTP, w load.Workload, stdou
 			h.Close() // each level opens its own connections, so that none depends on the one before
 
 			line := levelLine(p.Workload, s)
+			if model != "" {
+				line.add("model", model)
+			}
 			if b.records.rounds > 1 {
 				line.add("round", round+1)
 			}

@@ -74,7 +74,7 @@ func TestBenchDefaults(t *testing.T) {
 	lines := jsonLines(t, d.stdout)
 	require.Len(t, lines, 3)
 	for i, clients := range []int{1, 4, 8} {
-		hasFields(t, fmt.Sprintf(`{"concurrency":%d,"requests":40,"success":40,"errors":0,"output_tokens":2560,"outcomes":{"ok":40},"messages":{}}`, clients), lines[i])
+		hasFields(t, fmt.Sprintf(`{"concurrency":%d,"model":"tiny","requests":40,"success":40,"errors":0,"output_tokens":2560,"outcomes":{"ok":40},"messages":{}}`, clients), lines[i])
 		assert.NotContains(t, lines[i], "ttft_p50_ms")
 	}
 	assert.Regexp(t, `"success_rps":\d+\.\d{3},"p50_ms":\d+\.\d\d,"p95_ms":\d+\.\d\d,"p99_ms":\d+\.\d\d,"goodput_rps_at_250ms":\d+\.\d{3},`, d.stdout)

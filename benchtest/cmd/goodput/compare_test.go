@@ -1,8 +1,10 @@
 package main
 
 import (
+	"fmt"
 	"os"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"testing"
 
@@ -12,6 +14,7 @@ import (
 	"github.com/goodput/goodput/internal/baseline"
 	"github.com/goodput/goodput/internal/metrics"
 	"github.com/goodput/goodput/internal/report"
+	"github.com/goodput/goodput/mockserver"
 )
 
 // inTree makes the files in a new working directory.
@@ -58,6 +61,7 @@ func TestCompareFiles(t *testing.T) {
 		"one core":         {tenTimes("A/size-10 1 100 ns/op"), tenTimes("A/size-10-8 1 120 ns/op"), "", 1, "A/size-10 sec/op"},
 		"several -cpu":     {fast + tenTimes("A-2 1 500 ns/op"), slow + tenTimes("A-2 1 500 ns/op"), "", 1, "A-8 sec/op"},
 		"two packages":     {"pkg: p\n" + fast + "pkg: q\n" + slow, "pkg: p\n" + slow + "pkg: q\n" + fast, "", 1, "p.A-8 sec/op"},
+		"trailing spaces":  {"pkg: p \n" + fast + "pkg: q \n" + fast, "pkg: p\n" + fast + "pkg: q\n" + fast, "", 0, "new: pass"},
 		"first allocation": {tenTimes("A 1 0 allocs/op"), tenTimes("A 1 1 allocs/op"), "", 1, "from 0"},
 		"zero time":        {tenTimes("A 1 0 ns/op"), tenTimes("A 1 5 ns/op"), "", 1, "from 0"},
 		"lower MB/s":       {tenTimes("A 1 100 MB/s"), tenTimes("A 1 50 MB/s"), "", 1, "-50.00%"},
@@ -67,7 +71,13 @@ func TestCompareFiles(t *testing.T) {
 		"nothing shared":   {fast, tenTimes("B-8 1 100 ns/op"), "", 2, "in common"},
 		"one round":        {"BenchmarkA 1 1 ns/op", "BenchmarkA 1 9 ns/op", "", 2, "5 on each side are needed"},
 		"empty":            {fast, "PASS\n", "", 2, "new holds no results"},
-		"malformed":        {fast, fast + "BenchmarkA-8 1 fast ns/op", "", 2, "new:11: malformed"},
+		"log line":         {fast, "BenchmarkA-8 \t12:00:01 seeded\n 1 100 ns/op\n" + fast, "", 0, `no result, at new:1: "BenchmarkA-8 12:00:01 seeded"`},
+		"log line, slower": {fast + "Unit tests passed\n", slow, "", 1, "no result, at old:11"},
+		"many log lines":   {fast, fast + tenTimes("ing now"), "", 0, "and 7 more"},
+		"long log line":    {fast, strings.Repeat("x", 1<<17) + "\n=======\n" + slow, "", 1, "+20.00%"},
+		"only log lines":   {fast, tenTimes("A-8 seeded"), "", 2, "no result, at new:1"},
+		"merge conflict":   {fast, "<<<<<<< a\n" + fast + "=======\n" + slow + ">>>>>>> b\n", "", 2, "new:1: holds merge-conflict"},
+		"log line in gate": {gate, strings.Replace(gate, "BenchmarkA ", "BenchmarkA seeded ", 1), "", 2, "malformed line"},
 		"NaN":              {fast, tenTimes("A-8 1 NaN ns/op"), "", 2, "not a finite number"},
 		"tolerance":        {fast, slow, "-tolerance sec/op=0.3", 0, "30% on request"},
 		"limit":            {fast, fast, "--limit sec/op=9e-8", 1, "past its limit"},
@@ -86,6 +96,60 @@ func TestCompareFiles(t *testing.T) {
 			assert.Contains(t, output, c.want)
 		})
 	}
+}
+
+func TestCompareRefusesAnotherWorkloadOrModel(t *testing.T) {
+	t.Chdir(t.TempDir())
+	// Only counts are compared, which do not depend on the machine.
+	const compare = "compare old new --ignore *sec --ignore */s --ignore good-share"
+	measure := func(file, line string, cfg mockserver.Config) {
+		words := strings.Fields(line)
+		url := mockserver.Start(t, cfg).URL
+		status, output := runWords(t, fmt.Sprint(words[0], " --rounds 5 --benchfmt ", file, " --url ", url, strings.Join(words[1:], " ")))
+		require.Zero(t, status, output)
+		assert.NotRegexp(t, `hush|://|(?m)^[a-z][^ ]*: `, textOf(t, file), "no key, no URL, and no line by which benchstat splits")
+	}
+	const (
+		chat      = "bench /v1/chat/completions?key=hush --requests 1 --concurrency 1"
+		benchInfo = "bench /predict --requests 1 --concurrency 1"
+		predict   = "predict / --n 1 --warmup 0 --body {}"
+	)
+	serving := func(model string) mockserver.Config { return mockserver.Config{Models: []string{model}} }
+	for _, c := range []struct {
+		old, now string
+		was, is  mockserver.Config
+		want     string // empty if they compare
+	}{
+		{old: chat, now: chat + " --model mock --header X-Key:hush"},
+		{old: predict, now: predict},
+		{old: chat, now: chat + " --max-tokens 8", want: "Workload.MaxTokens was 64 and is now 8"},
+		{old: chat, now: chat + " --concurrency 2", want: "Workload.Sweep.Concurrency was [1] and is now [2]"},
+		{old: chat, now: chat + ` --extra {"api_key":"hush"}`, want: "Workload.Extra was not set"},
+		{chat, chat, serving("big"), serving("small"), "Workload.Model was big and is now small"},
+		{chat, chat, serving("s3://models/a"), serving("b-hush"), "Workload.Model was sha256:"},
+		{benchInfo, benchInfo, serving("big"), serving("small"), "Server.Model was big and is now small"},
+		{predict, predict, serving("big"), serving("small"), "Server.Model was big and is now small"},
+		{old: predict, now: predict, is: mockserver.Config{Version: "v2"}, want: "Server.Version was v1 and is now v2"},
+		{old: predict, now: predict + " --body [1]", want: "Workload.Body was sha256:"},
+	} {
+		measure("old", c.old, c.was)
+		measure("new", c.now, c.is)
+		status, output := runWords(t, compare)
+		if c.want == "" {
+			assert.Zero(t, status, output)
+			continue
+		}
+		assert.Equal(t, 1, status, output)
+		assert.Contains(t, output, "the workloads differ: "+c.want)
+		assert.NotContains(t, output, "improved")
+	}
+
+	// The first release wrote the same file without settings.
+	older := regexp.MustCompile(`# setting: .*\n`).ReplaceAllString(textOf(t, "new"), "")
+	require.NoError(t, os.WriteFile("old", []byte(older), 0o600))
+	status, output := runWords(t, compare)
+	assert.Zero(t, status, output)
+	assert.Contains(t, output, "lists no settings")
 }
 
 func TestCompareFolders(t *testing.T) {

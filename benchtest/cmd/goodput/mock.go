@@ -12,6 +12,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/goodput/goodput/internal/mock/tape"
 	"github.com/goodput/goodput/internal/textfile"
 	"github.com/goodput/goodput/mockserver"
 )
@@ -129,22 +130,33 @@ func (c *mockCommand) validate() error {
 	return c.cfg.Validate()
 }
 
-func (c *mockCommand) run(ctx context.Context, _ []string, stdout, _ io.Writer) (err error) {
+func (c *mockCommand) run(ctx context.Context, _ []string, stdout, stderr io.Writer) (err error) {
 	if err := c.validate(); err != nil {
 		return misuse{err}
+	}
+	if p, err := tape.Parse(c.cfg.Replay); err == nil && p.CutLine > 0 {
+		fmt.Fprintf(stderr, "goodput mock: line %d of the recording is cut short, and is left out\n", p.CutLine)
 	}
 	l, err := net.Listen("tcp", c.addr)
 	if err != nil {
 		return misuse{err}
 	}
 	defer l.Close()
+	started := false
 	if c.record != "" {
 		file, openErr := os.OpenFile(c.record, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
 		if openErr != nil {
 			return misuse{openErr}
 		}
-		defer func() { err = errors.Join(err, file.Close()) }()
+		defer func() {
+			if err = errors.Join(err, file.Close()); !started {
+				os.Remove(c.record) // it holds no reply, and would be in the next attempt's way
+			}
+		}()
 		c.cfg.Record.To = file
+		c.cfg.Record.OnError = func(err error) {
+			fmt.Fprintf(stderr, "goodput mock: %v; the replies so far can be replayed, and no more are recorded\n", err)
+		}
 	}
 	server, err := mockserver.Serve(l, c.cfg)
 	if err != nil {
@@ -152,10 +164,11 @@ func (c *mockCommand) run(ctx context.Context, _ []string, stdout, _ io.Writer) 
 	}
 	defer func() { err = errors.Join(err, server.Close()) }()
 	if c.certOut != "" {
-		if err := os.WriteFile(c.certOut, server.CertPEM, 0o666); err != nil {
+		if err := textfile.Save(c.certOut, server.CertPEM); err != nil {
 			return misuse{err}
 		}
 	}
+	started = true
 	fmt.Fprintln(stdout, server.URL)
 	<-ctx.Done()
 	return nil

@@ -9,11 +9,11 @@ import (
 	"fmt"
 	"io"
 	"net/url"
-	"os"
 	"path/filepath"
 	"strings"
 	"time"
 
+	"github.com/goodput/goodput/internal/baseline"
 	"github.com/goodput/goodput/internal/load"
 	"github.com/goodput/goodput/internal/metrics"
 	"github.com/goodput/goodput/internal/wire"
@@ -25,7 +25,6 @@ type predict struct {
 	w                  load.Workload
 	wait               time.Duration
 	version, dir, body string
-	out                string
 }
 
 func predictFlags(fs *flag.FlagSet) action {
@@ -38,7 +37,7 @@ func predictFlags(fs *flag.FlagSet) action {
 	fs.StringVar(&p.version, "version", "", "the model's `version` (default the server's)")
 	fs.StringVar(&p.dir, "demo-dir", "", "the observation `folder` (default demo/<version>)")
 	fs.StringVar(&p.body, "body", "", "send this `JSON`, or @FILE, in place of an observation")
-	fs.StringVar(&p.out, "out", "", "write the statistics and samples to this JSON `file`")
+	fs.StringVar(&p.records.outPath, "out", "", "write the statistics and samples to this JSON `file`")
 	headerFlag(fs, &p.w.Header)
 	p.endpoint.declare(fs)
 	p.records.declare(fs)
@@ -61,7 +60,7 @@ func (p *predict) prepare() (_ *load.HTTP, err error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := p.records.open(p.w, p.out); err != nil {
+	if err := p.records.open(p.w); err != nil {
 		return nil, misuse{err}
 	}
 	return h, nil
@@ -86,7 +85,7 @@ func (p *predict) run(ctx context.Context, _ []string, stdout, stderr io.Writer)
 		return err
 	}
 	defer h.Close()
-	defer func() { err = p.records.close("Predict", err) }()
+	defer func() { err = p.records.close(baseline.PredictCommand, err) }()
 
 	if err := h.WaitReady(ctx, p.wait); err != nil {
 		return err
@@ -95,12 +94,16 @@ func (p *predict) run(ctx context.Context, _ []string, stdout, stderr io.Writer)
 	if err != nil {
 		return err
 	}
+	served := servedBy(info)
 	r := &predictReport{
-		URL: h.Root(), Model: cmp.Or(infoText(h, info.Model), "unknown"), Version: cmp.Or(p.version, infoText(h, info.Version)),
-		Warmup: p.w.Warmup, InfoWarmup: scrubJSON(h, info.WarmupLatency), Samples: map[string][]float64{},
+		URL: h.Root(), Model: cmp.Or(h.Scrub(served.Model), "unknown"), Version: cmp.Or(p.version, h.Scrub(served.Version)),
+		Warmup: p.w.Warmup, InfoWarmup: scrubJSON(h, info.WarmupLatency), Samples: []map[string]float64{}, ByKey: map[string][]float64{},
 	}
 	r.Request.Seed = "server default"
 	if r.Request.Cameras, err = p.chooseBody(r.Version); err != nil {
+		return misuse{err}
+	}
+	if err := p.records.describe(h, p.endpoint.Endpoint, p.w, served); err != nil {
 		return misuse{err}
 	}
 
@@ -155,12 +158,12 @@ func (p *predict) measure(ctx context.Context, h *load.HTTP, r *predictReport, s
 }
 
 func (p *predict) save(r *predictReport) error {
-	if p.out == "" {
+	if p.records.outFile == nil {
 		return nil
 	}
 	data, err := json.MarshalIndent(r, "", "  ")
 	if err != nil {
 		return err
 	}
-	return os.WriteFile(p.out, append(data, '\n'), 0o666)
+	return p.records.outFile.Save(append(data, '\n'))
 }

@@ -30,7 +30,8 @@ type predictReport struct {
 	} `json:"request"`
 	InfoWarmup json.RawMessage       `json:"info_warmup_latency_ms"`
 	Summary    map[string]statistics `json:"summary"`
-	Samples    map[string][]float64  `json:"samples"`
+	Samples    []map[string]float64  `json:"samples"`
+	ByKey      map[string][]float64  `json:"samples_by_key"`
 	FirstMeta  json.RawMessage       `json:"first_response_meta"`
 	Line       string                `json:"line"`
 	Partial    bool                  `json:"partial,omitempty"`
@@ -49,7 +50,9 @@ type statistics struct {
 
 func (r *predictReport) add(s *load.Sample) {
 	r.N++
-	r.Samples[wallKey] = append(r.Samples[wallKey], millis(s.Latency()))
+	sample := map[string]float64{wallKey: millis(s.Latency())}
+	r.Samples = append(r.Samples, sample)
+	r.ByKey[wallKey] = append(r.ByKey[wallKey], sample[wallKey])
 	times := serverMillis(s.Server)
 	for _, key := range slices.Sorted(maps.Keys(times)) {
 		name := key
@@ -57,17 +60,18 @@ func (r *predictReport) add(s *load.Sample) {
 		if strings.TrimRight(key, "_") == wallKey {
 			name += "_"
 		}
-		if r.Samples[name] == nil && len(r.Samples) > metrics.MaxServerKeys {
+		if r.ByKey[name] == nil && len(r.ByKey) > metrics.MaxServerKeys {
 			r.tooManyKeys = true
 			continue
 		}
-		r.Samples[name] = append(r.Samples[name], times[key])
+		sample[name] = times[key]
+		r.ByKey[name] = append(r.ByKey[name], times[key])
 	}
 }
 
 func (r *predictReport) summarize() {
 	r.Summary = map[string]statistics{}
-	for key, samples := range r.Samples {
+	for key, samples := range r.ByKey {
 		sorted, sum := slices.Sorted(slices.Values(samples)), 0.0
 		for _, v := range sorted {
 			sum += v
@@ -95,10 +99,10 @@ func (s statistics) show(v float64) string {
 
 // notes names the timings that some replies lacked, and always those of the printed line.
 func (r *predictReport) notes() (notes []string) {
-	keys := append(slices.Collect(maps.Keys(r.Samples)), "device", "total")
+	keys := append(slices.Collect(maps.Keys(r.ByKey)), "device", "total")
 	slices.Sort(keys)
 	for _, key := range slices.Compact(keys) {
-		if missing := r.N - len(r.Samples[key]); missing > 0 {
+		if missing := r.N - len(r.ByKey[key]); missing > 0 {
 			notes = append(notes, fmt.Sprintf("the timing %.64q is missing from %d of %d replies", key, missing, r.N))
 		}
 	}
@@ -118,13 +122,17 @@ func replyMeta(h *load.HTTP, body []byte) json.RawMessage {
 	return scrubJSON(h, meta)
 }
 
-// scrubJSON removes credentials from each string in a JSON value, however the server escaped them.
+// scrubJSON removes credentials from each string and number in a JSON value, however the server escaped them.
 func scrubJSON(h *load.HTTP, value json.RawMessage) json.RawMessage {
 	var scrub func(v any) any
 	scrub = func(v any) any {
 		switch v := v.(type) {
 		case string:
 			return h.Scrub(v)
+		case json.Number:
+			if h.Scrub(v.String()) == load.Redacted {
+				return load.Redacted
+			}
 		case []any:
 			for i := range v {
 				v[i] = scrub(v[i])
@@ -144,15 +152,6 @@ func scrubJSON(h *load.HTTP, value json.RawMessage) json.RawMessage {
 	_ = decoder.Decode(&tree)
 	clean, _ := json.Marshal(scrub(tree))
 	return clean
-}
-
-// infoText returns a string's text, and any other value as it is written.
-func infoText(h *load.HTTP, value json.RawMessage) string {
-	var text string
-	if json.Unmarshal(value, &text) != nil {
-		text = string(value)
-	}
-	return h.Scrub(text)
 }
 
 // printable keeps a server's text on one line, and from controlling the terminal.

@@ -45,10 +45,26 @@ func TestPredict(t *testing.T) {
 	out := predictOutput(t, "a/b/out.json")
 	hasFields(t, fmt.Sprintf(`{"url":%q,"line":%q,"model":"mock","version":"v2","n":4,"warmup":2,"request":{"seed":"server default","cameras":["top","wrist"]}}`, mock.URL, strings.TrimSpace(d.stdout)), out)
 	hasFields(t, `{"first_response_meta":{"for":"[redacted]","timing_ms":{"device":1.1,"total":20,"wall":7}}}`, out)
-	hasFields(t, `{"device":[3.1,4.1,5.1,6.1],"wall_":[7,7,7,7]}`, out["samples"])
+	hasFields(t, `{"device":[3.1,4.1,5.1,6.1],"wall_":[7,7,7,7]}`, out["samples_by_key"])
+	require.Len(t, out["samples"], 4)
+	for i, sample := range out["samples"].([]any) {
+		wall := out["samples_by_key"].(map[string]any)["wall"].([]any)[i]
+		assert.Equal(t, map[string]any{"device": float64(i) + 3.1, "total": 20.0, "wall_": 7.0, "wall": wall}, sample)
+	}
 	hasFields(t, `{"total":{"median":20,"p90":20,"min":20,"max":20,"mean":20,"n":4}}`, out["summary"])
 	hasFields(t, `{"n":4}`, out["summary"].(map[string]any)["wall"])
 	assert.NotNil(t, out["info_warmup_latency_ms"])
+}
+
+func TestPredictWritesNoKeyFromItsBody(t *testing.T) {
+	t.Chdir(t.TempDir())
+	mock := mockserver.Start(t, mockserver.Config{Respond: func(r mockserver.Request) mockserver.Reply {
+		return mockserver.Reply{Body: fmt.Sprintf(`{"actions":[1],"timing_ms":{"hushhush":1},"echo":%s}`, r.Body)}
+	}})
+	status, output := runWords(t, "predict --n 1 --out out --rows rows --benchfmt rounds --url "+mock.URL+` --body {"auth":{"user":"hushhush","pin":90817263},"task":"pick"}`)
+	require.Zero(t, status, output)
+	assert.NotRegexp(t, "hush|90817263", output+textOf(t, "out")+textOf(t, "rows")+textOf(t, "rounds"))
+	hasFields(t, `{"echo":{"auth":{"user":"[redacted]","pin":"[redacted]"},"task":"pick"}}`, predictOutput(t, "out")["first_response_meta"])
 }
 
 func TestPredictFailsOnAnyBadReply(t *testing.T) {

@@ -2,6 +2,7 @@ package main
 
 import (
 	"bufio"
+	"cmp"
 	"encoding/json"
 	"errors"
 	"flag"
@@ -16,18 +17,21 @@ import (
 	"github.com/goodput/goodput/internal/baseline"
 	"github.com/goodput/goodput/internal/load"
 	"github.com/goodput/goodput/internal/metrics"
+	"github.com/goodput/goodput/internal/settings"
+	"github.com/goodput/goodput/internal/textfile"
 	"github.com/goodput/goodput/internal/wire"
 )
 
-// records are what bench and predict write besides their results: a row for
-// each request, and each round in Go benchmark format.
+// records are the files of bench and predict: a row for each request, each
+// round in Go benchmark format, and predict's --out.
 type records struct {
-	rounds              int
-	rowsPath, benchPath string
+	rounds                       int
+	rowsPath, benchPath, outPath string
 
-	rowsFile *os.File
-	rows     *bufio.Writer // keeps its first error for Flush
-	table    baseline.Table
+	rowsFile, benchFile, outFile *textfile.Output
+	rows                         *bufio.Writer // keeps its first error for Flush; nil before the first row
+	table                        baseline.Table
+	settings                     settings.List
 }
 
 func (r *records) declare(fs *flag.FlagSet) {
@@ -35,24 +39,6 @@ func (r *records) declare(fs *flag.FlagSet) {
 	parsed(fs, &r.rounds, "rounds", "repeat everything so many `times`; benchstat wants 10 (default 1)", positiveInt)
 	fs.StringVar(&r.benchPath, "benchfmt", "", "write the rounds to this `file` in Go benchmark format")
 	fs.StringVar(&r.rowsPath, "rows", "", "write a JSON line for each request to this `file`")
-}
-
-// checkOutput makes a file's folders and finds out now, before any load,
-// whether it can be written. A file that is there keeps its contents.
-func checkOutput(path string) error {
-	if err := os.MkdirAll(filepath.Dir(path), 0o777); err != nil {
-		return err
-	}
-	_, absent := os.Lstat(path)
-	f, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE, 0o666)
-	if err != nil {
-		return err
-	}
-	f.Close()
-	if absent != nil {
-		return os.Remove(path)
-	}
-	return nil
 }
 
 func sameFile(a, b string) bool {
@@ -64,31 +50,50 @@ func sameFile(a, b string) bool {
 	return infoA.Mode().IsRegular() && os.SameFile(infoA, infoB)
 }
 
-// open checks the output files, among them --out if the command has one, and starts the rows.
-func (r *records) open(w load.Workload, out string) error {
+// open finds out now, before any load, whether the files can be written.
+func (r *records) open(w load.Workload) (err error) {
 	inUse, err := w.Files()
 	if err != nil {
 		return err
 	}
-	for _, o := range []struct{ flag, path string }{{"out", out}, {"benchfmt", r.benchPath}, {"rows", r.rowsPath}} {
+	defer func() {
+		if err != nil {
+			r.discard()
+		}
+	}()
+	for _, o := range []struct {
+		flag, path string
+		file       **textfile.Output
+	}{{"out", r.outPath, &r.outFile}, {"benchfmt", r.benchPath, &r.benchFile}, {"rows", r.rowsPath, &r.rowsFile}} {
 		if o.path == "" {
 			continue
 		}
 		if slices.ContainsFunc(inUse, func(other string) bool { return sameFile(o.path, other) }) {
 			return fmt.Errorf("--%s: %s is already an input or an output", o.flag, o.path)
 		}
-		if err := checkOutput(o.path); err != nil {
+		if *o.file, err = textfile.OpenOutput(o.path); err != nil {
 			return fmt.Errorf("--%s: %w", o.flag, err)
 		}
 		inUse = append(inUse, o.path)
 	}
-	if r.rowsPath == "" {
+	return nil
+}
+
+// describe notes what is about to be measured, so that compare can refuse a run of something else.
+func (r *records) describe(h *load.HTTP, e load.Endpoint, w load.Workload, served servedModel) (err error) {
+	if r.benchFile == nil {
 		return nil
 	}
-	if r.rowsFile, err = os.Create(r.rowsPath); err != nil {
+	if r.settings, err = settings.Of(w, h.API(), e); err != nil {
 		return err
 	}
-	r.rows = bufio.NewWriterSize(r.rowsFile, 64<<10)
+	r.settings.Add("Server", served)
+	for name, value := range r.settings {
+		// Unlike "[redacted]", a hash still tells two models apart.
+		if isText := strings.HasSuffix(name, ".Model") || name == "Server.Version"; isText && (h.Scrub(value) != value || strings.Contains(value, "://")) {
+			r.settings[name] = settings.Hash([]byte(value))
+		}
+	}
 	return nil
 }
 
@@ -122,8 +127,11 @@ type requestRow struct {
 }
 
 func (r *records) row(round int, level string, s *load.Sample) {
-	if r.rows == nil {
+	if r.rowsFile == nil {
 		return
+	}
+	if r.rows == nil {
+		r.rows = bufio.NewWriterSize(r.rowsFile, 64<<10)
 	}
 	ms := func(d time.Duration, ok bool) decimal { return decimal{millis(d), 3, ok} }
 	_ = json.NewEncoder(r.rows).Encode(requestRow{
@@ -145,19 +153,27 @@ func (r *records) round(name string, s metrics.Summary) {
 }
 
 // close finishes the files, also after a failure, and returns all that went wrong.
+// A file for which nothing was measured stays as it was.
 func (r *records) close(benchmark string, failure error) error {
+	defer r.discard()
 	errs := []error{failure}
 	if r.rows != nil {
-		errs = append(errs, r.rows.Flush(), r.rowsFile.Close())
+		errs = append(errs, cmp.Or(r.rows.Flush(), r.rowsFile.Commit()))
 	}
-	if r.benchPath != "" && len(r.table.Rows) > 0 {
-		text, err := baseline.Format(&baseline.File{Test: benchmark, Setup: baseline.Here(true), Rows: r.table.Rows})
+	if r.benchFile != nil && len(r.table.Rows) > 0 {
+		text, err := baseline.Format(&baseline.File{Test: benchmark, Setup: baseline.Here(true), Settings: r.settings, Rows: r.table.Rows})
 		if err == nil {
-			err = os.WriteFile(r.benchPath, text, 0o666)
+			err = r.benchFile.Save(text)
 		}
 		errs = append(errs, err)
 	}
 	return errors.Join(errs...)
+}
+
+func (r *records) discard() {
+	r.outFile.Discard()
+	r.benchFile.Discard()
+	r.rowsFile.Discard()
 }
 
 func millis(d time.Duration) float64 { return float64(d) / 1e6 }

@@ -1,17 +1,16 @@
 package main
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"flag"
 	"fmt"
 	"io"
-	"os"
 	"path/filepath"
 
 	"github.com/goodput/goodput/internal/report"
 	"github.com/goodput/goodput/internal/report/page"
+	"github.com/goodput/goodput/internal/textfile"
 )
 
 func reportFlags(fs *flag.FlagSet) action {
@@ -32,7 +31,7 @@ func reportFlags(fs *flag.FlagSet) action {
 		case "":
 			*out = filepath.Join(dirs[0], "report.html")
 		}
-		if err := cmp.Or(os.MkdirAll(filepath.Dir(*out), 0o777), os.WriteFile(*out, html, 0o666)); err != nil {
+		if err := textfile.Save(*out, html); err != nil {
 			return misuse{err}
 		}
 		_, err = fmt.Fprintln(stdout, *out)
