@@ -66,7 +66,7 @@ type Workload struct {
 	// More than one level of load.
 
 	Sweep    Sweep    // repeat the workload at each of these settings
-	Capacity Capacity // search for the highest rate that meets the SLO
+	Capacity Capacity // search for the highest rate that meets the SLO and is kept up with
 
 	// Seed picks another set of schedules and prompts. Rounds differ without it.
 	Seed uint64
@@ -121,6 +121,6 @@ type (
 	// A Sweep repeats the workload at each Concurrency, Rate and PromptTokens.
 	Sweep = load.Sweep
 	// Capacity searches, from Min to Max, for the highest rate at which a Share of
-	// requests meets the SLO. The result is the metric "capacity-req/s".
+	// requests meets the SLO, and that the server keeps up with. The result is the metric "capacity-req/s".
 	Capacity = load.Capacity
 )
