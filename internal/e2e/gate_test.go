@@ -49,7 +49,7 @@ func TestPullRequests(t *testing.T) {
 		"no-flush": {`p50-ttft-sec .* regressed`, `p99-relay-sec .* regressed`, "why: Buffering"},
 		"sleep":    {`p50-ttft-sec +83.00m +88.00m +\+6.02% +regressed`, "accept it with:\n +GOODPUT_UPDATE=1 go test"},
 		"alloc":    {`allocs/req .* regressed`, `why: example.com/shop.relay allocates more`},
-		"shout":    {"16 of 16 replies differ from what upstream sent", `\.RewritesText\(\)`},
+		"shout":    {"20 of 20 replies differ from what upstream sent", `\.RewritesText\(\)`},
 	} {
 		s.change(variant)
 		s.fails(s.test("TestGate"), says...)
@@ -169,7 +169,7 @@ func TestSweepsAndMixes(t *testing.T) {
 	s := newShop(t)
 	s.record("TestShapes")
 	s.change("sleep")
-	s.fails(s.test("TestShapes"), `concurrency=1 p50-ttft-sec .* regressed`, `concurrency=8/kind=short p50-ttft-sec .* regressed`)
+	s.fails(s.test("TestShapes"), `concurrency=1 p50-ttft-sec .* regressed`, `concurrency=8/kind=long p50-ttft-sec .* regressed`, `and \d+ more`)
 	assert.Contains(t, s.read("baselines/TestShapes.txt"), "BenchmarkShapes/concurrency=8/kind=long ")
 }
 

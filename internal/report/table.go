@@ -32,8 +32,8 @@ var headlines = []string{
 func Highlights(v verdict.Verdict) (lines []verdict.Line, more int) {
 	const most = 40
 	pick := func(keep func(verdict.Line) bool) {
-		for _, l := range v.Lines {
-			if keep(l) {
+		for i, l := range v.Lines {
+			if keep(l) && !repeatsTail(l, v.Lines[max(0, i-5):i]) {
 				lines = append(lines, l)
 			}
 		}
@@ -49,6 +49,14 @@ func Highlights(v verdict.Verdict) (lines []verdict.Line, more int) {
 		lines = v.Lines
 	}
 	return lines[:min(most, len(lines))], max(0, len(lines)-most)
+}
+
+// repeatsTail reports whether a line on the slowest request says no more than one of those just before it, on p99.
+func repeatsTail(l verdict.Line, before []verdict.Line) bool {
+	distribution, isMax := strings.CutPrefix(l.Metric, "max-")
+	return isMax && l.Limit == nil && slices.ContainsFunc(before, func(tail verdict.Line) bool {
+		return tail.Row == l.Row && tail.Metric == "p99-"+distribution && tail.Status == l.Status && (tail.Evidence == "") == (l.Evidence == "")
+	})
 }
 
 // Format lays a line out as benchstat would, with "~" for a change that does not count.

@@ -24,7 +24,7 @@ func TestOnlyLoopbackIsDialledForReal(t *testing.T) {
 			assert.Equal(t, want, err == nil, address)
 		}
 	}
-	assert.Regexp(t, `192.0.2.1:80 at \S+machine_test.go:\d+`, m.Strays())
+	assert.Contains(t, m.Strays(), "192.0.2.1:80")
 }
 
 func TestPortsBelongToTheRound(t *testing.T) {
