@@ -42,6 +42,13 @@ func (t *trial) leaks(requests int, what string, s shot) error {
 		return err
 	}
 	piledUp := func() bool { return after-before > max(16, served/20) }
+	if piledUp() && !t.stage.Simulated() {
+		// Here the first requests may not have overlapped. A pool that has filled since grows no further, and a leak does.
+		before = after
+		if after, served, err = send(requests); err != nil {
+			return err
+		}
+	}
 	if piledUp() && s.workload.HangUp.Share == 0 {
 		time.Sleep(t.stage.Either(2*time.Hour, 5*time.Second)) // a reply may be cached, with a goroutine that ends its life
 		after = len(sim.Goroutines())

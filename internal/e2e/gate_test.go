@@ -180,8 +180,10 @@ func TestCapacityGate(t *testing.T) {
 	if os.Getenv("GOODPUT_LONG") == "" {
 		return
 	}
-	s.change("sleep")
-	s.fails(s.test("TestCapacity"), `capacity-req/s .* regressed`)
+	s.change("sleep") // each request takes longer, and as many are answered
+	s.passes(s.test("TestCapacity"))
+	s.change("one at a time")
+	s.fails(s.test("TestCapacity"), `capacity-req/s +100.00 +7\d.\d+ .* regressed`)
 }
 
 func TestOrdinaryBenchmark(t *testing.T) {

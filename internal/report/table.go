@@ -55,7 +55,8 @@ func Highlights(v verdict.Verdict) (lines []verdict.Line, more int) {
 func repeatsTail(l verdict.Line, before []verdict.Line) bool {
 	distribution, isMax := strings.CutPrefix(l.Metric, "max-")
 	return isMax && l.Limit == nil && slices.ContainsFunc(before, func(tail verdict.Line) bool {
-		return tail.Row == l.Row && tail.Metric == "p99-"+distribution && tail.Status == l.Status && (tail.Evidence == "") == (l.Evidence == "")
+		return tail.Row == l.Row && tail.Metric == "p99-"+distribution && tail.Old != tail.New &&
+			tail.Status == l.Status && (tail.Evidence == "") == (l.Evidence == "")
 	})
 }
 

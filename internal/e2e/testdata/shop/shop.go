@@ -49,6 +49,9 @@ func New(upstream, variant string) http.Handler {
 			mu.Lock()
 			time.Sleep(time.Millisecond)
 			mu.Unlock()
+		case "one at a time":
+			mu.Lock()
+			defer mu.Unlock()
 		case "sleep":
 			time.Sleep(5 * time.Millisecond)
 		case "creep 1", "creep 2":
