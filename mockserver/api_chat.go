@@ -3,21 +3,22 @@ package mockserver
 var chatAPI = api{
 	suffix:    "/chat/completions",
 	read:      readChat,
-	plain:     plainChat,
+	choices:   true,
+	plain:     func(x *call, parts []part) { x.putCompletion("chatcmpl-", "chat.completion", putChatMessage, parts) },
 	putError:  putOpenAIError,
 	open:      openChat,
 	delta:     deltaChat,
-	finish:    func(x *call) { x.finishChoices(`{"index":0,"delta":{}`) },
+	finish:    func(x *call) { x.finishChoices(`"delta":{}`) },
 	terminate: sendDone,
 	fail:      failChoices,
 }
 
 var chatMembers = [...]string{reasoningPart: `"reasoning_content":`, textPart: `"content":`, refusalPart: `"refusal":`}
 
-// chatDeltas start an event's choice, up to its output.
+// chatDeltas start a delta, up to its output.
 var chatDeltas = func() (starts [toolPart + 1]string) {
 	for kind, member := range append(chatMembers[:], `"tool_calls":[{"index":`) {
-		starts[kind] = `{"index":0,"delta":{` + member
+		starts[kind] = `"delta":{` + member
 	}
 	return starts
 }()
@@ -29,9 +30,8 @@ func readChat(x *call, f *fields) *refusal {
 	return x.readMessages("messages", f.get("messages"), true)
 }
 
-func plainChat(x *call, parts []part) {
-	x.putEnvelope("chatcmpl-", "chat.completion")
-	x.put(`{"index":0,"message":{"role":"assistant"`)
+func putChatMessage(x *call, parts []part) {
+	x.put(`"message":{"role":"assistant"`)
 	hasText := false
 	for i := range parts {
 		p := &parts[i]
@@ -58,7 +58,6 @@ func plainChat(x *call, parts []part) {
 		x.put(`,"content":null`)
 	}
 	x.put(`}`)
-	x.endPlain()
 }
 
 // putChatCall renders a tool call up to its arguments.
@@ -72,28 +71,34 @@ func putChatCall(x *call, p *part) {
 
 func openChat(x *call) {
 	x.keepHead("chatcmpl-", "chat.completion.chunk")
-	x.putHead()
-	x.put(`{"index":0,"delta":{"role":"assistant","content":""},"finish_reason":null}]}`)
-	x.end()
+	for choice := range x.choices() {
+		x.putHead()
+		x.putChoice(choice)
+		x.put(`"delta":{"role":"assistant","content":""},"finish_reason":null}]}`)
+		x.end()
+	}
 }
 
 func deltaChat(x *call, i, from, to int) {
 	p := &x.parts[i]
-	x.putHead()
-	x.put(chatDeltas[p.kind])
-	if p.kind != toolPart {
-		x.putPiece(p, p.data[from:to])
-	} else {
-		x.putInt(p.tool)
-		x.put(",")
-		if from == 0 {
-			putChatCall(x, p)
+	for choice := range x.choices() {
+		x.putHead()
+		x.putChoice(choice)
+		x.put(chatDeltas[p.kind])
+		if p.kind != toolPart {
+			x.putPiece(p, p.data[from:to])
 		} else {
-			x.put(`"function":{"arguments":`)
+			x.putInt(p.tool)
+			x.put(",")
+			if from == 0 {
+				putChatCall(x, p)
+			} else {
+				x.put(`"function":{"arguments":`)
+			}
+			x.putString(p.data[from:to])
+			x.put(`}}]`)
 		}
-		x.putString(p.data[from:to])
-		x.put(`}}]`)
+		x.put(`}`)
+		x.endDelta()
 	}
-	x.put(`}`)
-	x.endDelta()
 }

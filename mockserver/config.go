@@ -67,7 +67,7 @@ type Config struct {
 	// Models are listed by /v1/models, and a request must name one of them.
 	// With none, "mock" is listed and any name, or no name, is accepted.
 	Models []string
-	// APIKey, if set, must be the bearer token of each inference request.
+	// APIKey, if set, must be the bearer token, or Azure's api-key header, of each inference request.
 	APIKey string `record:"-"`
 	// Header is added to each inference reply, for Server-Timing and the like.
 	Header http.Header `record:"-"`

@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"net/http"
+	"slices"
 	"strings"
 )
 
@@ -40,6 +41,7 @@ func (m *Mock) serveInfo(w http.ResponseWriter, r *http.Request) {
 	if len(models) == 0 {
 		models = []string{defaultModel}
 	}
+	_, asked, _ := strings.Cut(path, "/models/") // a model's name may have slashes
 	switch {
 	case strings.HasSuffix(path, "/health"):
 		status, word := http.StatusOK, "ok"
@@ -52,14 +54,22 @@ func (m *Mock) serveInfo(w http.ResponseWriter, r *http.Request) {
 	case strings.HasSuffix(path, "/models"):
 		list := modelList{Object: "list"}
 		for _, name := range models {
-			list.Data = append(list.Data, listedModel{name, "model", m.born.Unix(), "goodput"})
+			list.Data = append(list.Data, m.describe(name))
 		}
 		writeJSON(w, http.StatusOK, list)
 	case strings.HasSuffix(path, "/metrics"):
 		m.serveMetrics(w, models[0])
-	default:
+	case asked == "":
 		m.refuseInfo(w, r, noRoute(r))
+	case len(m.cfg.Models) == 0 || slices.Contains(models, asked):
+		writeJSON(w, http.StatusOK, m.describe(asked))
+	default:
+		m.refuseInfo(w, r, m.noModel(asked))
 	}
+}
+
+func (m *Mock) describe(model string) listedModel {
+	return listedModel{model, "model", m.born.Unix(), "goodput"}
 }
 
 func (m *Mock) refuseInfo(w http.ResponseWriter, r *http.Request, why *refusal) {
@@ -93,6 +103,10 @@ var labelEscaper = strings.NewReplacer(`\`, `\\`, `"`, `\"`, "\n", `\n`)
 // serveMetrics writes Prometheus text under vLLM's names.
 func (m *Mock) serveMetrics(w http.ResponseWriter, model string) {
 	running, waiting := m.engine.load()
+	inUse := 0.0
+	if m.cfg.PrefixCache > 0 {
+		inUse = min(1, float64(m.held.Load())/float64(m.cfg.PrefixCache))
+	}
 	w.Header().Set("Content-Type", "text/plain; version=0.0.4; charset=utf-8")
 	for _, s := range []struct {
 		name, kind, help string
@@ -100,8 +114,8 @@ func (m *Mock) serveMetrics(w http.ResponseWriter, model string) {
 	}{
 		{"num_requests_running", "gauge", "Requests that hold a slot.", float64(running)},
 		{"num_requests_waiting", "gauge", "Requests in the queue.", float64(waiting)},
-		{"kv_cache_usage_perc", "gauge", "Share of the prefix cache in use, from 0 to 1.", m.cache.Usage()},
-		{"gpu_cache_usage_perc", "gauge", "The older name of kv_cache_usage_perc.", m.cache.Usage()},
+		{"kv_cache_usage_perc", "gauge", "Share of the cache that running requests hold, from 0 to 1.", inUse},
+		{"gpu_cache_usage_perc", "gauge", "The older name of kv_cache_usage_perc.", inUse},
 		{"prefix_cache_queries_total", "counter", "Prompt tokens looked up.", float64(m.prompted.Load())},
 		{"prefix_cache_hits_total", "counter", "Prompt tokens found cached.", float64(m.cacheHits.Load())},
 		{"prompt_tokens_total", "counter", "Prompt tokens of admitted requests.", float64(m.prompted.Load())},
@@ -112,7 +126,7 @@ func (m *Mock) serveMetrics(w http.ResponseWriter, model string) {
 	}
 }
 
-func writeJSON[T serverInfo | modelList | map[string]string | []int64 | json.RawMessage](w http.ResponseWriter, status int, v T) {
+func writeJSON[T serverInfo | modelList | listedModel | map[string]string | []int64 | json.RawMessage](w http.ResponseWriter, status int, v T) {
 	w.Header()["Content-Type"] = jsonType
 	w.WriteHeader(status)
 	_ = json.NewEncoder(w).Encode(v) // fails only if the client has left

@@ -43,6 +43,7 @@ type Send struct {
 	// At is the time just before the write.
 	At time.Time
 	// Bytes and Tokens are running totals over reasoning, text, refusal and tool arguments.
+	// Of several choices, Bytes counts all and Tokens one.
 	Bytes, Tokens int
 }
 

@@ -31,6 +31,7 @@ type Mock struct {
 	inFlight, peak                  atomic.Int64
 	connections, open               atomic.Int64
 	prompted, cacheHits, generation atomic.Int64 // tokens
+	held                            atomic.Int64 // prompt tokens of the requests that have a slot
 
 	// Unlike a sync.Pool, which the collector empties, this allocates the same in every run.
 	idleMu sync.Mutex
@@ -153,6 +154,7 @@ func (x *call) serve() {
 	cached := m.cache.Admit(x.blocks.Hashes())
 	m.prompted.Add(int64(x.PromptTokens))
 	m.cacheHits.Add(int64(cached))
+	m.held.Add(int64(x.PromptTokens))
 	x.schedule(&reply, x.PromptTokens-cached)
 	switch {
 	case m.replay != nil:
@@ -219,9 +221,10 @@ func (x *call) settle() {
 	x.publish()
 	m.journal.weigh(x.entry, &x.progress)
 	if marks := x.progress.marks; len(marks) > 0 {
-		m.generation.Add(int64(marks[len(marks)-1].tokens))
+		m.generation.Add(int64(marks[len(marks)-1].tokens) * int64(x.choices()))
 	}
 	if x.inSlot {
+		m.held.Add(-int64(x.PromptTokens))
 		m.engine.leave()
 	}
 	m.inFlight.Add(-1)
@@ -239,8 +242,8 @@ func (x *call) check() *refusal {
 	switch {
 	case x.mock.starting():
 		return &refusal{status: http.StatusServiceUnavailable, message: "the model is still loading"}
-	case cfg.APIKey != "" && subtle.ConstantTimeCompare([]byte(x.Header.Get("Authorization")), []byte("Bearer "+cfg.APIKey)) == 0:
-		return &refusal{status: http.StatusUnauthorized, code: "invalid_api_key", message: "the Authorization header does not hold the right bearer token"}
+	case cfg.APIKey != "" && !x.hasHeader("Authorization", "Bearer "+cfg.APIKey) && !x.hasHeader("Api-Key", cfg.APIKey):
+		return &refusal{status: http.StatusUnauthorized, code: "invalid_api_key", message: "the Authorization header does not hold the right bearer token, nor api-key the key"}
 	case len(cfg.Models) == 0 || x.api.output == noTokens || slices.Contains(cfg.Models, x.Model):
 		return nil
 	case x.Model == "" && !x.hasRoute():
@@ -248,9 +251,17 @@ func (x *call) check() *refusal {
 	case x.Model == "":
 		return invalid("model", "is required")
 	}
+	return x.mock.noModel(x.Model)
+}
+
+func (x *call) hasHeader(name, secret string) bool {
+	return subtle.ConstantTimeCompare([]byte(x.Header.Get(name)), []byte(secret)) == 1
+}
+
+func (m *Mock) noModel(name string) *refusal {
 	return &refusal{
 		status: http.StatusNotFound, param: "model", code: "model_not_found",
-		message: fmt.Sprintf("the model %.100q does not exist; there is %s", x.Model, strings.Join(cfg.Models, ", ")),
+		message: fmt.Sprintf("the model %.100q does not exist; there is %s", name, strings.Join(m.cfg.Models, ", ")),
 	}
 }
 

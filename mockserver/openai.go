@@ -80,16 +80,34 @@ func (x *call) putUsage(input, output string) {
 	x.put(`}}`)
 }
 
-// putFinish closes the choices with the finish reason.
+// putChoice opens a choice, up to its output.
+func (x *call) putChoice(index int) {
+	if index == 0 { // worth its lines at millions of events a second
+		x.put(`{"index":0,`)
+		return
+	}
+	x.put(`{"index":`)
+	x.putInt(index)
+	x.put(",")
+}
+
+// putFinish closes a choice with the finish reason.
 func (x *call) putFinish() {
 	x.put(`,"logprobs":null,"finish_reason":`)
 	x.putString(x.finish)
-	x.put(`}]`)
+	x.put(`}`)
 }
 
-// endPlain closes a chat or legacy completion from its finish reason on.
-func (x *call) endPlain() {
-	x.putFinish()
+// putCompletion renders a plain chat or legacy completion.
+func (x *call) putCompletion(idPrefix, object string, putOutput func(*call, []part), parts []part) {
+	x.putEnvelope(idPrefix, object)
+	for choice := range x.choices() {
+		x.putComma(choice > 0)
+		x.putChoice(choice)
+		putOutput(x, parts)
+		x.putFinish()
+	}
+	x.put(`]`)
 	x.putUsage("prompt", "completion")
 	x.put(`}`)
 }
@@ -105,11 +123,14 @@ func (x *call) endDelta() {
 
 // finishChoices sends the finish reason, and the usage if the request asked for it.
 func (x *call) finishChoices(noOutput string) {
-	x.putHead()
-	x.put(noOutput)
-	x.putFinish()
-	x.put(`}`)
-	x.end()
+	for choice := range x.choices() {
+		x.putHead()
+		x.putChoice(choice)
+		x.put(noOutput)
+		x.putFinish()
+		x.put(`]}`)
+		x.end()
+	}
 	x.noteFinish()
 	if x.includeUsage && x.fault.Kind != NoUsage {
 		x.putHead()

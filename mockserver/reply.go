@@ -211,9 +211,9 @@ func (x *call) compose(r *Reply, cached int) {
 		a.generate(draws, tokens, reasoning)
 	}
 	a.finish = cmp.Or(r.Finish, a.finish)
-	a.usage = Usage{PromptTokens: x.PromptTokens, CachedTokens: cached, CompletionTokens: a.tokens}
+	a.usage = Usage{PromptTokens: x.PromptTokens, CachedTokens: cached, CompletionTokens: a.tokens * x.choices()}
 	if len(a.parts) > 0 && a.parts[0].kind == reasoningPart {
-		a.usage.ReasoningTokens = a.parts[0].tokens
+		a.usage.ReasoningTokens = a.parts[0].tokens * x.choices()
 	}
 	a.usage = cmp.Or(r.Usage, a.usage)
 }

@@ -50,6 +50,7 @@ type options struct {
 	arrival                 time.Time
 	includeUsage, ignoreEOS bool
 	forcedTool              string
+	moreChoices             int // besides the first
 	blocks                  prefix.Blocks
 	fields                  fields
 	last                    *strings.Builder // if set, receives the last message
@@ -151,8 +152,16 @@ func (x *call) parse() *refusal {
 	}
 	refusal := x.api.read(x, &x.fields)
 	x.PromptTokens = x.blocks.Tokens
+	if refusal == nil && x.choices() > maxTokens/max(x.MaxTokens, 16) {
+		return invalid("n", fmt.Sprintf("asks for over %d tokens in all choices together", maxTokens))
+	}
 	return refusal
 }
+
+// maxChoices is OpenAI's limit on n.
+const maxChoices = 128
+
+func (o *options) choices() int { return 1 + o.moreChoices }
 
 // readOptions reads what OpenAI's APIs share. The first of the limits that is set applies.
 func (x *call) readOptions(f *fields, limits ...string) *refusal {
@@ -166,9 +175,12 @@ func (x *call) readOptions(f *fields, limits ...string) *refusal {
 		return invalid("stream", "must be true or false")
 	case !streamOptions.IsNull() && !x.Stream:
 		return invalid("stream_options", "is only allowed when 'stream' is true")
-	case !n.IsNull() && wholeCount(n) != 1:
-		return invalid("n", "must be 1: the mock gives one choice")
+	case !n.IsNull() && (wholeCount(n) == 0 || wholeCount(n) > maxChoices):
+		return invalid("n", fmt.Sprintf("must be an integer from 1 to %d", maxChoices))
+	case wholeCount(n) > 1 && !x.api.choices:
+		return invalid("n", "must be 1: this API gives one answer")
 	}
+	x.moreChoices = max(0, wholeCount(n)-1)
 	for _, name := range limits {
 		if limit := f.get(name); !limit.IsNull() {
 			if x.MaxTokens = wholeCount(limit); x.MaxTokens == 0 || x.MaxTokens > maxTokens {

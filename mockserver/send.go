@@ -9,8 +9,9 @@ import (
 
 // An api is one dialect. Each has a file, and a line in apis.
 type api struct {
-	suffix string // of the path
-	output outputKind
+	suffix  string // of the path
+	output  outputKind
+	choices bool // a reply can have several, which all get the same answer
 	// read takes the prompt and the options from a request. Nil takes any JSON.
 	read func(x *call, f *fields) *refusal
 	// plain renders the whole reply with the given parts.
@@ -114,7 +115,7 @@ func (x *call) sendTokens() bool {
 			if x.api.delta(x, i, from, to); !x.eventFits() {
 				return false
 			}
-			sent.bytes += uint32(to - from)
+			sent.bytes += uint32((to - from) * x.choices())
 			sent.tokens += uint32(n)
 			x.progress.marks = append(x.progress.marks, sent)
 			from, left = to, left-n
@@ -171,7 +172,7 @@ func (x *call) sendPlain() {
 	if x.tokens > 0 {
 		sent := mark{tokens: uint32(x.tokens)}
 		for i := range x.parts {
-			sent.bytes += uint32(len(x.parts[i].data))
+			sent.bytes += uint32(len(x.parts[i].data) * x.choices())
 		}
 		x.progress.marks = append(x.firstMark[:0], sent)
 	}

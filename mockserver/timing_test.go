@@ -155,7 +155,6 @@ func TestPrefixCache(t *testing.T) {
 				assert.Equal(t, time.Duration(tokens-step.cached)*ms, g.latency(), "step %d", i)
 			}
 			_, metrics := request(t, s, "GET", "/metrics", "")
-			assert.Contains(t, metrics, "\nvllm:kv_cache_usage_perc{model_name=\"mock\"} 1\n")
 			assert.Contains(t, metrics, "\nvllm:prefix_cache_hits_total{model_name=\"mock\"} 176\n")
 		})
 	})

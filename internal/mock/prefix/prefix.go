@@ -136,13 +136,3 @@ func (c *Cache) unlink(at int) {
 	n := c.ring[at]
 	c.ring[n.prev].next, c.ring[n.next].prev = n.next, n.prev
 }
-
-// Usage is the share of the cache that is filled, from 0 to 1.
-func (c *Cache) Usage() float64 {
-	if c == nil {
-		return 0
-	}
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	return float64(len(c.index)) / float64(c.capacity)
-}
