@@ -31,7 +31,7 @@ func Conform(t *testing.T, target Target, options ...ConformOption) {
 // A ConformOption tells [Conform] about the target.
 type ConformOption struct{ apply func(*conform.Spec) }
 
-// Like takes the API, Model, Header, Extra and AcceptMissingDone of each request from w.
+// Like takes the API, Model, Header, Extra, MaxTokensField and AcceptMissingDone of each request from w.
 func Like(w Workload) ConformOption {
 	return ConformOption{func(s *conform.Spec) { s.Like = load.Workload(w) }}
 }

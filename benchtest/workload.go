@@ -26,7 +26,11 @@ type Workload struct {
 	Prompts   Prompts     // zero: 8 synthetic tokens, different in each request
 	Mix       []Kind      // weighted kinds of request, each also reported apart
 	Header    http.Header // added to each request; never recorded or shown
-	Extra     string      // a JSON object whose fields are added to each body, and win
+	Extra     string      // a JSON object whose fields are added to each body
+
+	// MaxTokensField names the limit in a chat request: "" or "max_tokens", which most
+	// servers know, or "max_completion_tokens", which OpenAI's reasoning models need.
+	MaxTokensField string
 
 	// What to send to /predict: one of the two, or else "{}".
 

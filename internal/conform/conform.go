@@ -83,7 +83,10 @@ func Run(t *testing.T, s Spec) {
 
 func (s *Spec) resolve(t *testing.T) (err error) {
 	child.Uncache()
-	s.Like = load.Workload{API: s.Like.API, Model: s.Like.Model, Header: s.Like.Header, Extra: s.Like.Extra, AcceptMissingDone: s.Like.AcceptMissingDone, Stream: true}
+	s.Like = load.Workload{
+		API: s.Like.API, Model: s.Like.Model, Header: s.Like.Header, Extra: s.Like.Extra,
+		MaxTokensField: s.Like.MaxTokensField, AcceptMissingDone: s.Like.AcceptMissingDone, Stream: true,
+	}
 	var names []string
 	for _, c := range checks {
 		names = append(names, c.name)

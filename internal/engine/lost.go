@@ -17,9 +17,6 @@ import (
 // Members of a request that other checks cover, or that a gateway may choose by itself.
 var notSettings = []string{"model", "messages", "prompt", "input", "stream", "stream_options"}
 
-// One setting has these names in the APIs.
-var limitNames = []string{"max_tokens", "max_completion_tokens", "max_output_tokens"}
-
 var lenient = json.JoinOptions(jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
 
 func membersOf(object []byte) (members map[string]jsontext.Value) {
@@ -49,8 +46,8 @@ func settingsOf(body []byte) map[string]bool {
 		}
 	}
 	for name, v := range membersOf(body) {
-		if slices.Contains(limitNames, name) {
-			name = limitNames[0]
+		if slices.Contains(wire.LimitFields, name) {
+			name = wire.LimitFields[0]
 		}
 		if !slices.Contains(notSettings, name) {
 			walk(name, v)

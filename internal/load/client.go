@@ -176,7 +176,7 @@ func (c *client) prepare(index int, t turn) {
 	c.call = Call{
 		Index: index, ID: string(id[:]), Kind: k.Name, API: c.w.api(),
 		Request: wire.Request{
-			Model: k.Model, Messages: messages, MaxTokens: cmp.Or(t.maxTokens, k.MaxTokens),
+			Model: k.Model, Messages: messages, MaxTokens: cmp.Or(t.maxTokens, k.MaxTokens), MaxTokensField: c.w.MaxTokensField,
 			Stream: k.Stream, IgnoreEOS: c.w.IgnoreEOS, Extra: k.extra,
 		},
 		Body: c.body, Header: k.Header, Keep: c.Keep || len(c.turns) > 1, Timeout: cmp.Or(c.w.Timeout, defaultTimeout), client: c,

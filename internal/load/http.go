@@ -189,6 +189,10 @@ func (h *HTTP) Send(ctx context.Context, c *Call, onOutput func(at time.Time, to
 		resp.Body.Close()
 		hangUp()
 	}
+	if reply.Outcome == wire.HTTPError && h.API() == wire.Chat && c.MaxTokensField != "max_completion_tokens" &&
+		strings.Contains(reply.Message, "max_tokens") && strings.Contains(reply.Message, "max_completion_tokens") {
+		reply.Message += ` (if the server wants the other name, set MaxTokensField or --max-tokens-field to max_completion_tokens)`
+	}
 	return h.clean(reply)
 }
 

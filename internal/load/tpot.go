@@ -14,12 +14,18 @@ const (
 )
 
 // TPOT is the time from a stream's first output event to its last, per token
-// that came after the first event. A stream with one event has none.
+// that came after the first event. A stream with one event has none. Several
+// choices are generated side by side, so they share the tokens.
 func (s *Sample) TPOT() (time.Duration, bool) {
 	if len(s.Marks) < 2 || s.Tokens < 2 {
 		return 0, false
 	}
-	return (s.Marks[len(s.Marks)-1].At - s.Marks[0].At) / time.Duration(s.laterTokens()), true
+	more := s.Outline.MoreChoices
+	later := s.laterTokens() - more // each choice has a first token
+	if later < 1 {
+		return 0, false
+	}
+	return (s.Marks[len(s.Marks)-1].At - s.Marks[0].At) * time.Duration(1+more) / time.Duration(later), true
 }
 
 // laterTokens returns how many tokens came after the first of two or more events.

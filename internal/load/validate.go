@@ -130,6 +130,8 @@ func (c *checker) capacity(w Workload) {
 
 func (c *checker) amount(w Workload) {
 	c.refuse(wire.Path(w.api()) == "", "API", "%q is not chat, completions, responses or predict", w.API)
+	c.refuse(!slices.Contains([]string{"", "max_tokens", "max_completion_tokens"}, w.MaxTokensField), "MaxTokensField", "%q is not max_tokens or max_completion_tokens", w.MaxTokensField)
+	c.refuse(w.MaxTokensField != "" && w.api() != wire.Chat, "MaxTokensField", "is only for chat completions")
 	c.count("Requests", w.Requests, math.MaxInt32)
 	c.count("Warmup", w.Warmup, math.MaxInt32)
 	c.count("Concurrency", w.Concurrency, maxCount)

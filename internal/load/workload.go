@@ -22,6 +22,8 @@ type Workload struct {
 	Header    http.Header `record:"-"`
 	Extra     string      `record:"hash"`
 
+	MaxTokensField string
+
 	Body        string `record:"hash"`
 	Observation string `record:"-"`
 

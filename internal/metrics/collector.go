@@ -119,6 +119,7 @@ type tally struct {
 	estimated              bool
 	withUsage              int // ok replies that counted their prompt's tokens
 	prompt, cached         int
+	countsCached           bool
 	weighed, added, lost   int // prompts that were seen at a mock, and the bytes by which they differed
 	outcomes               map[wire.Outcome]int
 	messages               map[wire.Outcome]string
@@ -160,6 +161,7 @@ func (t *tally) add(s *load.Sample, good bool) {
 		t.withUsage++
 		t.prompt += s.PromptTokens
 		t.cached += s.CachedTokens
+		t.countsCached = t.countsCached || s.CountsCached || s.CachedTokens > 0
 	}
 	t.server.add(s.Server)
 	t.latency.addTime(s.Latency())
@@ -197,7 +199,9 @@ func (t *tally) summary(span time.Duration) Summary {
 	ratio(FailedShare, s.Failed, float64(t.requests))
 	ratio(OfferedRate, t.lateness.n-1, float64(t.lastSent.Sub(t.firstSent))/1e9)
 	ratio(PromptTokens, t.prompt, float64(t.withUsage))
-	ratio(CachedTokens, t.cached, float64(t.withUsage))
+	if t.countsCached {
+		ratio(CachedTokens, t.cached, float64(t.withUsage))
+	}
 	ratio(AddedPrompt, t.added, float64(t.weighed))
 	ratio(LostPrompt, t.lost, float64(t.weighed))
 	if t.tokens > 0 {

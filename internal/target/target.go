@@ -124,8 +124,8 @@ func (t Target) Resolve(w load.Workload) (Target, error) {
 	}
 	w.API = t.API(w)
 	if t.Is().Built {
-		return t, w.Validate()
+		return t, cmp.Or(w.Validate(), w.Contradiction())
 	}
 	_, err := load.NewHTTP(e, w)
-	return t, err
+	return t, cmp.Or(err, w.Contradiction())
 }

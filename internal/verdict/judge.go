@@ -106,9 +106,23 @@ func (j *judge) row(old, now baseline.Row) {
 	case was > 0 && was != is && (j.Paired || !j.New.Wall):
 		j.notes.add(fmt.Sprintf("the baseline has %d rounds and this run %d, so only %d are matched by seed", was, is, min(was, is)), rowName(now.Name))
 	}
+	old, now = withCached(old), withCached(now)
 	for _, name := range baseline.Metrics(old, now) {
 		j.metric(name, old, now)
 	}
+}
+
+// withCached gives 0 cached tokens to each round whose usage leaves them out, as servers and gateways do with a 0.
+func withCached(row baseline.Row) baseline.Row {
+	row.Rounds = slices.Clone(row.Rounds)
+	for i := range row.Rounds {
+		round := &row.Rounds[i]
+		if _, has := round.Values[metrics.CachedTokens]; !has && round.Values[metrics.PromptTokens] > 0 {
+			round.Values = maps.Clone(round.Values)
+			round.Values[metrics.CachedTokens] = 0
+		}
+	}
+	return row
 }
 
 func (j *judge) metric(name string, oldRow, nowRow baseline.Row) {

@@ -9,6 +9,7 @@ type Outline struct {
 	FirstWords, LaterWords int  // that began in the first output event, and in all the others
 	Joined                 bool // some event began more than one word, or held a tool's arguments
 	Reasoning              bool // some event held reasoning
+	MoreChoices            int  // that finished, besides the first
 
 	begun, inWord bool
 	kind          pieceKind // of the last piece

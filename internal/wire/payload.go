@@ -46,14 +46,21 @@ type facts struct {
 	response         responseFacts
 }
 
-type usage struct{ output, prompt, cached, reasoning, total int }
+type usage struct {
+	output, prompt, cached, reasoning, total int
+	countsCached                             bool
+}
 
 // update keeps the last non-zero counts. Servers repeat running totals, so they are never summed.
 func (u *usage) update(v usage) {
 	*u = usage{
 		output: cmp.Or(v.output, u.output), prompt: cmp.Or(v.prompt, u.prompt), cached: cmp.Or(v.cached, u.cached),
-		reasoning: cmp.Or(v.reasoning, u.reasoning), total: cmp.Or(v.total, u.total),
+		reasoning: cmp.Or(v.reasoning, u.reasoning), total: cmp.Or(v.total, u.total), countsCached: v.countsCached || u.countsCached,
 	}
+}
+
+func (u *usage) addCached(v value) {
+	u.cached, u.countsCached = max(u.cached, v.Count()), u.countsCached || !v.IsNull()
 }
 
 // A piece is one non-empty fragment of output.
@@ -197,9 +204,9 @@ func (p *payload) usageMember() {
 		case "prompt_tokens", "input_tokens":
 			u.prompt = max(u.prompt, p.Value().Count())
 		case "prompt_cache_hit_tokens", "cached_tokens":
-			u.cached = max(u.cached, p.Value().Count())
+			u.addCached(p.Value())
 		case "prompt_tokens_details", "input_tokens_details":
-			u.cached = max(u.cached, p.Member("cached_tokens").Count())
+			u.addCached(p.Member("cached_tokens"))
 		case "reasoning_tokens":
 			u.reasoning = max(u.reasoning, p.Value().Count())
 		case "completion_tokens_details", "output_tokens_details":

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"math/bits"
 	"net/http"
 	"strings"
 	"sync"
@@ -113,12 +114,13 @@ func (r *reader) report(reply *Reply) {
 		reply.Message = "an error without a printable message"
 	}
 	reply.Tokens, reply.PromptTokens, reply.CachedTokens = r.usage.output, r.usage.prompt, r.usage.cached
-	reply.ReasoningTokens, reply.TotalTokens = r.usage.reasoning, r.usage.total
+	reply.ReasoningTokens, reply.TotalTokens, reply.CountsCached = r.usage.reasoning, r.usage.total, r.usage.countsCached
 	if reply.Tokens == 0 && r.API != Predict && (r.events > 0 || r.filled) {
 		reply.Tokens, reply.Estimated = max(r.events, 1), true
 	}
 	if r.payload.stream {
 		reply.Outline = r.outline
+		reply.Outline.MoreChoices = max(0, bits.OnesCount64(r.stopped)-1)
 	}
 	reply.Finish = r.finish
 	if r.API == Responses && r.finish == "stop" && r.filled {

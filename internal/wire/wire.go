@@ -161,6 +161,8 @@ type Reply struct {
 	Estimated bool
 	// These are the server's counts, or 0.
 	PromptTokens, CachedTokens, ReasoningTokens, TotalTokens int
+	// CountsCached says that the server gave CachedTokens, if only as 0.
+	CountsCached bool
 	// Outline is filled for a stream.
 	Outline Outline
 	// Finish is the last finish reason. A Responses status is given in the words of [Chat]:

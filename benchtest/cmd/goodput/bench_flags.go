@@ -27,6 +27,7 @@ func (f *workloadFlags) declare(fs *flag.FlagSet) {
 	kindFlags(fs, &f.kind)
 	fs.StringVar((*string)(&w.API), "api", "", "the `API`: chat, completions, responses or predict (default from the URL's path)")
 	fs.BoolVar(&w.IgnoreEOS, "ignore-eos", false, "ask for exactly --max-tokens")
+	fs.StringVar(&w.MaxTokensField, "max-tokens-field", "", "the limit's `name` in a chat request: max_tokens, or max_completion_tokens for OpenAI's reasoning models")
 	parsed(fs, &f.lengths, "prompt-tokens", "the `length` of synthetic prompts: 100, a range 100-2200, or a sweep 128,1024 (default 8)", listOf(parseRange))
 	fs.IntVar(&f.kind.Prompts.Turns, "turns", 0, "`requests` per conversation, each carrying the replies so far")
 	fs.Func("mix", "add a kind of request, as `name=N,weight=W,flag=value,...`; may be repeated", func(s string) error {
@@ -147,5 +148,9 @@ func (f *workloadFlags) workload() (w load.Workload, err error) {
 	if !given(f.fs, "concurrency") && !w.Open() {
 		w.Sweep.Concurrency = []int{1, 4, 8}
 	}
-	return w, nil
+	asked := w
+	if !given(f.fs, "max-tokens") {
+		asked.MaxTokens = 0 // a default contradicts nothing
+	}
+	return w, inFlagTerms(asked.Contradiction())
 }
