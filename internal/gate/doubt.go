@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/goodput/goodput/internal/cost"
 	"github.com/goodput/goodput/internal/metrics"
 	"github.com/goodput/goodput/internal/verdict"
 )
@@ -19,6 +20,22 @@ func (r *run) doubt(v *verdict.Verdict) {
 		v.Status, v.Reason = verdict.Inconclusive, fmt.Sprintf(
 			"other processes kept this machine busy (a control ran %.1f times slower, and timers rang %.1f ms late), which could explain the figures", r.slowdown, 1e3*r.delay())
 	}
+}
+
+// busy reports whether the machine is busy, which matters only if v has a regression of CPU time.
+// Processes that take turns on a core empty its caches for each other.
+func (g *gate) busy(v verdict.Verdict) bool {
+	if g.wall() || !slices.ContainsFunc(v.Regressions(), func(l verdict.Line) bool {
+		def, _ := metrics.Lookup(l.Metric)
+		return def.Family == metrics.CPU
+	}) {
+		return false
+	}
+	slowdowns := make([]float64, 9)
+	for i := range slowdowns {
+		slowdowns[i] = cost.Slowdown(4)
+	}
+	return verdict.Median(slowdowns) > disturbedAbove
 }
 
 // delay is how late, in seconds, a typical round's latest timer rang or request left.

@@ -56,9 +56,11 @@ func (g *gate) confirmed(old *baseline.File, base *side) (r *run, v verdict.Verd
 	if len(v.Errors) > 0 || v.Status != verdict.Regressed && v.Status != verdict.Improved && !r.behind {
 		return r, v, nil
 	}
+	busy := g.busy(v)
 	if r, err = g.measure(base, g.Rounds, 2*g.Rounds, check); err != nil {
 		return nil, v, err
 	}
+	r.busy = busy || g.busy(v)
 	return r, verdict.Confirm(v, g.verdictOf(r, old)), nil
 }
 
@@ -75,7 +77,7 @@ func (g *gate) sameSettings(old *baseline.File, now map[string]string) error {
 
 func (g *gate) verdictOf(r *run, old *baseline.File) verdict.Verdict {
 	rules := g.Rules
-	rules.Delay, rules.FailuresAllowed = r.delay(), g.AllowFailures > 0
+	rules.Delay, rules.Busy, rules.FailuresAllowed = r.delay(), r.busy, g.AllowFailures > 0
 	g.measured, g.report.Old = g.file(r.now), nil
 	if r.base != nil {
 		old, rules.Paired = g.file(r.base), true

@@ -19,6 +19,7 @@ type run struct {
 	now, base []pass
 	slowdown  float64 // the worst that a control saw beside a pass that was kept
 	behind    bool    // the driver fell behind in such a pass
+	busy      bool    // at its start or its end
 }
 
 // disturbedAbove is the slowdown from which a machine counts as busy.

@@ -204,7 +204,7 @@ func (j *judge) compare(l *Line, def metrics.Def, oldRow, nowRow baseline.Row) {
 		c.floor = max(c.floor, 2/float64(max(oldRow.Rounds[0].Requests, 1))) // such as a health probe's
 	}
 	if def.Name == metrics.CPURatio {
-		if c.floor = cpuFloor / float64(max(oldRow.Rounds[0].Requests, 1)); c.floor > c.share*l.Old {
+		if c.floor = j.cpuFloor() / float64(max(oldRow.Rounds[0].Requests, 1)); c.floor > c.share*l.Old {
 			j.notes.add(fmt.Sprintf(widened+"%.0f%% because a round uses so little CPU; more requests narrow it", 100*c.floor/l.Old), l.Name())
 		}
 	}

@@ -428,4 +428,9 @@ func TestShortRoundsGetAMarginOnCPU(t *testing.T) {
 	assert.Equal(t, verdict.Pass, v.Status)
 	assert.Contains(t, strings.Join(v.Notes, "\n"), "widened to 50% because a round uses so little CPU")
 	assert.Equal(t, verdict.Regressed, verdict.Judge(rows(0.04), rows(0.061), verdict.Rules{}).Status)
+
+	busy := verdict.Rules{Busy: true}
+	assert.Equal(t, verdict.Pass, verdict.Judge(rows(0.2), rows(0.34), busy).Status)
+	assert.Equal(t, verdict.Regressed, verdict.Judge(rows(0.2), rows(0.36), busy).Status)
+	assert.Equal(t, verdict.Regressed, verdict.Judge(rows(2), rows(2.6), busy).Status)
 }

@@ -24,6 +24,8 @@ type Rules struct {
 
 	// Delay is how late, in seconds, the machine let timers ring during a wall-clock run.
 	Delay float64
+	// Busy says that other processes shared the cores with a simulated run.
+	Busy bool
 	// FailuresAllowed says that requests may fail. On the wall clock they do so at random, and are ranked instead of summed.
 	FailuresAllowed bool
 
@@ -124,9 +126,14 @@ func (r Rules) unjudged(def metrics.Def) string {
 // of a figure near zero is no margin at all.
 type margin struct{ share, floor float64 }
 
-// cpuFloor is in reference units for a whole round, and comes to about 1 ms.
-// Cold caches and page faults move a round's CPU time by that much.
-const cpuFloor = 0.2
+// cpuFloor is in reference units for a whole round; one is about 5 ms. Cold caches and page faults
+// move a round's CPU time by a fifth of one, and by a whole one between a quiet and a busy machine.
+func (r Rules) cpuFloor() float64 {
+	if r.Busy && !r.Paired {
+		return 1.5
+	}
+	return 0.2
+}
 
 // wallFloors are for counts that hover near zero on the wall clock.
 var wallFloors = map[string]float64{
