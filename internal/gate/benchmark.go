@@ -122,16 +122,19 @@ func (s Spec) timeBenchmark(a assignment) ([]benchmarkRow, error) {
 	const referenceSteps = 60
 	reference := cost.NewReference()
 	var means []benchmarkRow
-	var busy float64
 	for range benchmarkSlices {
 		reference.Run(referenceSteps)
-		rows, share, err := runBenchmark(s.Benchmark, benchTime(a.Iterations[""]))
+		rows, busy, err := runBenchmark(s.Benchmark, benchTime(a.Iterations[""]))
 		reference.Run(referenceSteps)
 		if err != nil {
 			return nil, err
 		}
-		busy += share / benchmarkSlices
 		for _, row := range rows {
+			// Only the benchmark knows when its timer ran, so its CPU time is scaled from the elapsed time. That
+			// holds only within a slice, since the one that waits for a core has both the long time and the small share.
+			if elapsed, ok := row.Values[metrics.TimePerOp]; ok && cost.FineCPU {
+				row.Values[metrics.CPUPerOp] = busy * elapsed
+			}
 			i := slices.IndexFunc(means, func(mean benchmarkRow) bool { return mean.Name == row.Name })
 			if i < 0 {
 				i, means = len(means), append(means, benchmarkRow{row.Name, row.Iterations, metrics.Set{}})
@@ -142,10 +145,8 @@ func (s Spec) timeBenchmark(a assignment) ([]benchmarkRow, error) {
 		}
 	}
 	for _, mean := range means {
-		// Only the benchmark knows when its timer ran, so its time is scaled instead of measured.
-		if elapsed, ok := mean.Values[metrics.TimePerOp]; ok && cost.FineCPU {
-			mean.Values[metrics.CPUPerOp] = busy * elapsed
-			mean.Values[metrics.CPURatioPerOp] = busy * elapsed * reference.Units(time.Second)
+		if cpu, ok := mean.Values[metrics.CPUPerOp]; ok {
+			mean.Values[metrics.CPURatioPerOp] = cpu * reference.Units(time.Second)
 		}
 	}
 	return means, nil

@@ -54,7 +54,7 @@ func (l *lab) cases() ([]trialCase, error) {
 		{name: "unchanged, wall clock", gate: zoo.WallClock, runs: 200},
 		{name: "unchanged, wall clock, paired", gate: zoo.WallClock, runs: 200, paired: true},
 	}
-	for _, d := range []zoo.Defect{zoo.Retry, zoo.SplitWrites, zoo.Buffered} {
+	for _, d := range []zoo.Defect{zoo.Retry, zoo.Buffered} {
 		cases = append(cases, trialCase{name: "harmless: " + string(d), gate: zoo.Streaming, variant: zoo.Variant{Defect: d}, runs: 10})
 	}
 	for _, c := range []trialCase{
@@ -63,6 +63,7 @@ func (l *lab) cases() ([]trialCase, error) {
 		{name: "+8% bytes", variant: zoo.Variant{Bytes: whole(share(metrics.BytesPerReq, 0.08))}, runs: 20},
 		{name: "+3% work, foreign", variant: zoo.Variant{Steps: whole(share(metrics.WorkPerReq, 0.03) / 3)}, runs: 10, foreign: true, names: "Compute"},
 		{name: "+3% work in a benchmark, foreign", variant: zoo.Variant{Steps: whole(0.03 * benchmark(metrics.WorkPerOp) / 3)}, gate: zoo.Benchmark, runs: 10, foreign: true, names: "Compute"},
+		{name: "one more write for each event", variant: zoo.Variant{Defect: zoo.SplitWrites}, runs: 10},
 		{name: "a small sub-benchmark's work times 10, foreign", variant: zoo.Variant{Small: 10}, gate: zoo.Sizes, runs: 5, foreign: true},
 		{name: "+60% CPU in assembly", variant: hashes(0.6), runs: 20},
 		{name: "+60% CPU in assembly in a benchmark", variant: hashesPerOp(0.6), gate: zoo.Benchmark, runs: 10},
