@@ -26,6 +26,7 @@
 //
 // # Limits
 //
-// A request gets one choice of at most 1,048,576 tokens. Sampling parameters,
+// A request gets at most 1,048,576 tokens, and all its choices get the same
+// answer. Sampling parameters,
 // stop sequences and response formats are accepted and ignored.
 package mockserver
